@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Context, ContextId, Diagnosis, Digest, IncidentId, ObjectRef, Rejection, RevisionId, Source, Verdict,
+    Context, ContextId, Diagnosis, Digest, IncidentId, ModelRun, ModelUsage, ObjectRef, Rejection,
+    RevisionId, Source, Verdict,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -41,14 +42,6 @@ pub struct FoldedAlerts {
     pub names: Vec<String>,
     /// The gravest `severity` label.
     pub severity: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ModelUsage {
-    pub name: String,
-    pub calls: u32,
-    pub prompt_tokens: u64,
-    pub completion_tokens: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -137,4 +130,6 @@ pub struct Export {
     pub reports: Vec<Report>,
     pub contexts: Vec<Context>,
     pub audits: Vec<Audit>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<ModelRun>,
 }

@@ -7,7 +7,7 @@ use schemars::{Schema, SchemaGenerator, schema_for};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Audit, Draft, Evidence, EvidenceKind, Export, IncidentSummary, Report};
+use crate::{Audit, Draft, Evidence, EvidenceKind, Export, IncidentSummary, ModelRun, Reading, Report};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{path}: {message}")]
@@ -20,13 +20,14 @@ pub struct Violation {
 }
 
 /// Each published schema, by the name of its file in `schemas/json/`.
-pub fn published() -> [(&'static str, Schema); 6] {
+pub fn published() -> [(&'static str, Schema); 7] {
     [
         ("audit", schema_for!(Audit)),
         ("draft", schema_for!(Draft)),
         ("evidence", evidence_schema()),
         ("export", schema_for!(Export)),
         ("incident-summary", schema_for!(IncidentSummary)),
+        ("model-run", schema_for!(ModelRun)),
         ("report", schema_for!(Report)),
     ]
 }
@@ -39,6 +40,16 @@ pub fn evidence(evidence: &Evidence) -> Result<(), Violation> {
 pub fn draft(draft: &Draft) -> Result<(), Violation> {
     static VALIDATOR: LazyLock<Validator> = LazyLock::new(|| compile(&schema_for!(Draft)));
     validate(&VALIDATOR, draft)
+}
+
+pub fn reading(reading: &Reading) -> Result<(), Violation> {
+    static VALIDATOR: LazyLock<Validator> = LazyLock::new(|| compile(&schema_for!(Reading)));
+    validate(&VALIDATOR, reading)
+}
+
+/// Holds a value to a schema that was made at run time.
+pub fn against(schema: &Value, value: &Value) -> Result<(), Violation> {
+    validate(&jsonschema::validator_for(schema).expect("our own schemas are valid"), value)
 }
 
 pub fn report(report: &Report) -> Result<(), Violation> {

@@ -1,8 +1,11 @@
-//! An incident's folder: a context and a report for each revision, and the gate's audits.
+//! An incident's folder: a context and a report for each revision, the model's runs and the gate's audits.
 
-use futures::future::try_join_all;
-use inquest_schemas::{Audit, Context, ContextId, Export, IncidentId, Report, RevisionId, SCHEMA_VERSION};
+use futures::future::{try_join_all, try_join3};
+use inquest_schemas::{
+    Audit, Context, ContextId, Export, IncidentId, ModelRun, Report, RevisionId, SCHEMA_VERSION,
+};
 use object_store::path::Path;
+use serde::de::DeserializeOwned;
 
 use crate::{Archive, ArchiveError, table};
 
@@ -53,20 +56,50 @@ impl Archive {
         self.create_json(&folder(audit.revision.incident).join(name), audit).await.map(drop)
     }
 
+    /// Returns the run that the archive holds for the context: the first one written.
+    pub async fn file_run(&self, run: ModelRun) -> Result<ModelRun, ArchiveError> {
+        let fresh = self.create_json(&run_path(run.revision), &run).await?;
+        if fresh { Ok(run) } else { self.run(run.revision).await }
+    }
+
+    /// The model's run on the context that `revision` froze.
+    pub async fn run(&self, revision: RevisionId) -> Result<ModelRun, ArchiveError> {
+        self.read_json(&run_path(revision)).await
+    }
+
+    pub async fn reports(&self, incident: IncidentId) -> Result<Vec<Report>, ArchiveError> {
+        self.records(incident, "report-").await
+    }
+
+    pub async fn audits(&self, incident: IncidentId) -> Result<Vec<Audit>, ArchiveError> {
+        self.records(incident, "audit-").await
+    }
+
+    pub async fn runs(&self, incident: IncidentId) -> Result<Vec<ModelRun>, ArchiveError> {
+        self.records(incident, "run-").await
+    }
+
     pub async fn export(&self, incident: IncidentId) -> Result<Export, ArchiveError> {
-        let (reports, audits) =
-            (self.files(incident, "report-").await?, self.files(incident, "audit-").await?);
-        let reports: Vec<Report> = try_join_all(reports.iter().map(|path| self.read_json(path))).await?;
-        let audits: Vec<Audit> = try_join_all(audits.iter().map(|path| self.read_json(path))).await?;
+        let (reports, audits, runs) =
+            try_join3(self.reports(incident), self.audits(incident), self.runs(incident)).await?;
         if reports.is_empty() {
             return Err(no_report(incident));
         }
         let mut frozen: Vec<_> = reports.iter().filter_map(Report::context_revision_id).collect();
         frozen.extend(audits.iter().map(|audit| audit.revision));
+        frozen.extend(runs.iter().map(|run| run.revision));
         frozen.sort();
         frozen.dedup();
         let contexts = try_join_all(frozen.into_iter().map(|revision| self.context(revision))).await?;
-        Ok(Export { schema_version: SCHEMA_VERSION, reports, contexts, audits })
+        Ok(Export { schema_version: SCHEMA_VERSION, reports, contexts, audits, runs })
+    }
+
+    async fn records<T: DeserializeOwned>(
+        &self,
+        incident: IncidentId,
+        prefix: &str,
+    ) -> Result<Vec<T>, ArchiveError> {
+        try_join_all(self.files(incident, prefix).await?.iter().map(|path| self.read_json(path))).await
     }
 
     /// In order of revision.
@@ -94,4 +127,8 @@ fn context_path(revision: RevisionId) -> Path {
 
 fn report_path(revision: RevisionId) -> Path {
     folder(revision.incident).join(format!("report-{:06}.json", revision.number))
+}
+
+fn run_path(revision: RevisionId) -> Path {
+    folder(revision.incident).join(format!("run-{:06}.json", revision.number))
 }

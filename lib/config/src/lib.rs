@@ -4,6 +4,7 @@ mod alerts;
 mod load;
 mod logs;
 mod metrics;
+mod model;
 mod sources;
 mod storage;
 mod traces;
@@ -14,7 +15,9 @@ use std::{net::SocketAddr, path::PathBuf};
 pub use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-pub use self::{alerts::*, load::SettingsError, logs::*, metrics::*, sources::*, storage::*, traces::*};
+pub use self::{
+    alerts::*, load::SettingsError, logs::*, metrics::*, model::*, sources::*, storage::*, traces::*,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +43,7 @@ pub struct Settings {
     pub skywalking: HttpSettings,
     pub traces: TraceSettings,
     pub hubble: HubbleSettings,
+    pub model: ModelSettings,
 }
 
 impl Default for Settings {
@@ -65,6 +69,7 @@ impl Default for Settings {
             skywalking: HttpSettings::default(),
             traces: TraceSettings::default(),
             hubble: HubbleSettings::default(),
+            model: ModelSettings::default(),
         }
     }
 }

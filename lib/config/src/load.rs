@@ -68,6 +68,15 @@ impl Settings {
         if self.logs.indices.is_empty() {
             return Err("logs.indices cannot be empty");
         }
+        if self.model.url.is_some() && self.model.name.is_none() {
+            return Err("model.url needs model.name");
+        }
+        if self.model.embeddings.url.is_some() && self.model.embeddings.name.is_none() {
+            return Err("model.embeddings.url needs model.embeddings.name");
+        }
+        if self.model.context_tokens.get() < self.model.answer_tokens.get().saturating_add(3000) {
+            return Err("model.context_tokens must be at least 3,000 more than model.answer_tokens");
+        }
         if self.nats.max_stream_mib == 0 {
             return Err("nats.max_stream_mib must be at least 1");
         }

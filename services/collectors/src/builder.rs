@@ -1,20 +1,18 @@
 //! The one evidence builder: it checks scope, redacts, hashes and validates whatever a provider observed.
 
-use std::borrow::Cow;
-
+use inquest_http::Failure;
 use inquest_redact as redact;
 use inquest_schemas::{
-    Digest, Evidence, EvidenceKind, Gap, JsonText, Scope, Source, SourceStatus, messages::Collection,
+    Digest, Evidence, EvidenceKind, Gap, JsonText, Scope, Source, SourceStatus, cut, messages::Collection,
     validation,
 };
 use rayon::prelude::*;
 use serde_json::to_value;
 
-use crate::provider::{Body, Failure, Findings, Observation};
+use crate::provider::{Body, Findings, Observation};
 
 const MAX_GAPS: usize = 50;
 const MAX_SPAN_TEXT_BYTES: usize = 400;
-pub const CUT_MARK: &str = "…[cut]";
 
 pub fn build(provider: &str, scope: &Scope, findings: Findings) -> Collection {
     let Findings { observations, mut gaps } = findings;
@@ -117,15 +115,4 @@ fn source(provider: &str, mut gaps: Vec<Gap>, has_evidence: bool) -> Source {
     };
     gaps.truncate(MAX_GAPS);
     Source { gaps, ..Source::new(provider, SourceStatus::Partial, Some(detail)) }
-}
-
-/// Shortens text to about `limit` bytes. It ends between words where it can, since half a secret is not
-/// recognised as one.
-pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit + CUT_MARK.len() {
-        return text.into();
-    }
-    let kept = &text[..text.floor_char_boundary(limit)];
-    let between_words = kept.rfind([' ', '\n', ',']).filter(|at| *at >= limit / 2);
-    format!("{}{CUT_MARK}", &kept[..between_words.unwrap_or(kept.len())]).into()
 }

@@ -13,13 +13,13 @@ use std::{
 };
 
 use bytes::Bytes;
-use inquest_schemas::{Interval, ObjectRef, Span};
+use inquest_http::Failure;
+use inquest_schemas::{Interval, ObjectRef, Span, cut};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use self::documents::Contents;
 use crate::{
-    builder::cut,
     hubble,
     kernel::{self, Kill},
     kubernetes::{
@@ -28,7 +28,6 @@ use crate::{
     },
     log_store,
     prometheus::{Metrics, span},
-    provider::Failure,
 };
 
 #[derive(Default)]

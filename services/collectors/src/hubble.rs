@@ -8,6 +8,7 @@ mod transport;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use inquest_http::Failure;
 use inquest_schemas::messages::Request;
 use tokio::time::Instant;
 
@@ -15,7 +16,7 @@ pub use self::messages::Event;
 #[cfg(test)]
 pub use self::messages::Query;
 use self::{relay::Relay, tally::Tally};
-use crate::provider::{Failure, Findings, Provider, Registration};
+use crate::provider::{Findings, Provider, Registration};
 
 pub const PROVIDER: Registration = Registration {
     name: "hubble",

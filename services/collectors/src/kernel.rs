@@ -3,15 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
-use inquest_schemas::{Interval, ObjectRef, OomKill, Scope, messages::Request};
+use inquest_http::Failure;
+use inquest_schemas::{Interval, ObjectRef, OomKill, Scope, cut, messages::Request};
 use jiff::Timestamp;
 use regex::Regex;
 use tokio::time::Instant;
 
 use crate::{
-    builder::cut,
     condense::split_time,
-    provider::{Body, Failure, Findings, Observation, Provider},
+    provider::{Body, Findings, Observation, Provider},
 };
 
 /// One of these is in each line that names the victim's cgroup: since Linux 5.0, and before.

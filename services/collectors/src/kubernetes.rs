@@ -20,6 +20,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use inquest_config::Settings;
+use inquest_http::Failure;
 use inquest_schemas::{ObjectRef, messages::Request};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -36,7 +37,7 @@ pub use self::{
     watch::{Memory, Watched},
 };
 use crate::kernel::WithKills;
-use crate::provider::{Failure, Findings, Opened, Provider, Registration, Watching};
+use crate::provider::{Findings, Opened, Provider, Registration, Watching};
 
 pub const PROVIDER: Registration = Registration {
     name: "kubernetes",

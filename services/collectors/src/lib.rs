@@ -2,7 +2,7 @@
 
 mod builder;
 mod condense;
-mod endpoint;
+
 mod files;
 mod hubble;
 mod kernel;
@@ -10,7 +10,7 @@ mod kubernetes;
 mod log_store;
 mod prometheus;
 mod provider;
-mod response;
+
 mod stage;
 #[cfg(test)]
 mod tests;
@@ -19,6 +19,7 @@ mod traces;
 use std::time::Duration;
 
 use inquest_config::Settings;
+use inquest_http::Failure;
 use inquest_schemas::{
     Source, SourceStatus, TRACING_BACKENDS,
     messages::{Collection, Request},
@@ -27,7 +28,7 @@ use inquest_streams::{Broker, Journal};
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::provider::{Failure, Findings, Opened, Registration, Watching};
+use self::provider::{Findings, Opened, Registration, Watching};
 pub use self::{
     condense::condense,
     files::{Files, Unused},

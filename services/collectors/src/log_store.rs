@@ -10,16 +10,14 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use inquest_config::LogStoreSettings;
+use inquest_http::{Failure, MIB, by};
 use inquest_schemas::{Gap, Interval, messages::Request};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 pub use self::records::{Batch, Saved};
 use self::{records::Record, wanted::Wanted};
-use crate::{
-    provider::{Failure, Findings, Provider, by},
-    response::MIB,
-};
+use crate::provider::{Findings, Provider};
 
 const CONCURRENT_QUERIES: usize = 4;
 const NANOSECOND: SignedDuration = SignedDuration::from_nanos(1);

@@ -15,6 +15,7 @@ mod signals;
 use std::sync::Arc;
 
 use inquest_config::MetricsSettings;
+use inquest_http::Failure;
 use inquest_schemas::{ObjectRef, Series, SourceStatus, likely_owner, messages::Request};
 
 use self::{live::Live, saved::Saved};
@@ -22,7 +23,7 @@ pub use self::{
     parse::{Answer, span},
     profiles::Profiles,
 };
-use crate::provider::{Failure, Provider, Registration};
+use crate::provider::{Provider, Registration};
 
 pub const PROVIDER: Registration = Registration {
     name: "prometheus",

@@ -19,14 +19,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use inquest_config::{HttpSettings, Settings};
+use inquest_http::{Endpoint, Failure};
 use inquest_schemas::{Scope, Span, messages::Request, trace_id, trace_ids_in};
 use tokio::time::Instant;
 
 use self::{backend::Backend, forest::Forest, sample::Sampler};
 use crate::{
     Files,
-    endpoint::Endpoint,
-    provider::{Failure, Findings, Opened, Provider, Registration},
+    provider::{Findings, Opened, Provider, Registration},
 };
 
 const MAX_NAMED_IDS: usize = 16;

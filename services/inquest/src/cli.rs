@@ -10,7 +10,7 @@ use anyhow::Context as _;
 use clap::{Parser, Subcommand};
 use inquest_collectors::Profiles;
 use inquest_config::{LogSettings, Settings};
-use inquest_reporter::render::printable;
+use inquest_render::printable;
 use tracing_subscriber::EnvFilter;
 
 use crate::{commands, output::Format};

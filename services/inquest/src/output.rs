@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use inquest_reporter::render::{self, escape_markdown, printable};
+use inquest_render::{self as render, escape_markdown, printable};
 use inquest_schemas::Report;
 use serde::Serialize;
 

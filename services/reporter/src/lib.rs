@@ -1,7 +1,7 @@
-//! Archives, indexes, publishes and renders reports.
+//! Archives, indexes and publishes reports.
 
 mod compose;
-pub mod render;
+
 mod stage;
 
 pub use self::{compose::compose, stage::run};

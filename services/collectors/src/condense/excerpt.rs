@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use inquest_schemas::{LogLine, LogSeverity};
+use inquest_schemas::{LogLine, LogSeverity, cut};
 
 use super::{
     entries::{Entry, Line, Role, lines, split_time},
     miner::Template,
     shape::MAX_LINE_BYTES,
 };
-use crate::builder::cut;
 
 const KIB: usize = 1 << 10;
 const TAIL: Budget = Budget { lines: 200, bytes: 48 * KIB };

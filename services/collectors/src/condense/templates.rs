@@ -3,13 +3,12 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use inquest_redact as redact;
-use inquest_schemas::{Interval, LogSeverity, LogTemplate};
+use inquest_schemas::{Interval, LogSeverity, LogTemplate, cut};
 
 use super::{
     miner::Template,
     shape::{self, MAX_LINE_BYTES},
 };
-use crate::builder::cut;
 
 /// Kept for their number, since a surge or a silence shows in them.
 const COMMONEST: usize = 20;

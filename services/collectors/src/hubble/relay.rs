@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use futures::future::join3;
 use http::uri::PathAndQuery;
 use inquest_config::HubbleSettings;
-use inquest_schemas::{SourceStatus, messages::Request};
+use inquest_http::{Failure, by, failed};
+use inquest_schemas::{SourceStatus, cut, messages::Request};
 use tokio::time::Instant;
 use tonic::{Code, client::Grpc};
 use tonic_prost::ProstCodec;
@@ -15,11 +16,7 @@ use super::{
     tally::Tally,
     transport::Transport,
 };
-use crate::{
-    builder::cut,
-    endpoint::failed,
-    provider::{Failure, Findings, Provider, by},
-};
+use crate::provider::{Findings, Provider};
 
 const MAX_NODES: usize = 10_000;
 

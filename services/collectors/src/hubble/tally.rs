@@ -6,14 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use inquest_schemas::{Flow, Gap, Interval, ObjectRef, Scope};
+use inquest_http::Failure;
+use inquest_schemas::{Flow, Gap, Interval, ObjectRef, Scope, cut};
 use jiff::Timestamp;
 
 use super::messages::{self, DIRECTIONS, DROP_REASONS, DROPPED, End, Event, NODE_CONNECTED, VERDICTS, name};
-use crate::{
-    builder::cut,
-    provider::{Body, Failure, Findings, Observation},
-};
+use crate::provider::{Body, Findings, Observation};
 
 const MAX_KINDS: usize = 500;
 const MAX_NAME_BYTES: usize = 253;

@@ -5,14 +5,10 @@ use std::task::{Context, Poll};
 use futures::future::BoxFuture;
 use http_body_util::BodyExt;
 use inquest_config::HubbleSettings;
+use inquest_http::{Failure, client_for, failed, unreadable};
 use reqwest::Identity;
 use tonic::client::GrpcService;
 use url::Url;
-
-use crate::{
-    endpoint::{client_for, failed, unreadable},
-    provider::Failure,
-};
 
 #[derive(Clone)]
 pub struct Transport {

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures::future::join_all;
 use http::{Response, StatusCode};
 use inquest_config::KubernetesSettings;
+use inquest_http::{Failure, MIB, by, read_body, refusal};
 use inquest_schemas::{Gap, SourceStatus};
 use kube::{Client, Config, client::Body, config::KubeConfigOptions};
 use serde::Deserialize;
@@ -17,10 +18,6 @@ use super::{
     Object, RawLog,
     kinds::Served,
     lists::{List, is_valid_name},
-};
-use crate::{
-    provider::{Failure, by},
-    response::{MIB, read_body, refusal},
 };
 
 const PAGE_ITEMS: &str = "500";

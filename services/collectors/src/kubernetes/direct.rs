@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
+use inquest_http::{Failure, by};
 use inquest_schemas::{Gap, ObjectRef, messages::Request};
 use tokio::time::Instant;
 
@@ -12,7 +13,6 @@ use super::{
     lists::{List, plan},
     view::Reach,
 };
-use crate::provider::{Failure, by};
 
 const CONCURRENT_LISTS: usize = 32;
 

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use inquest_schemas::{Event, Interval, ObjectRef};
+use inquest_schemas::{Event, Interval, ObjectRef, cut};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::Error as _};
 
 use super::kinds::Kind;
-use crate::builder::cut;
 
 const MAX_MESSAGE_BYTES: usize = 4 << 10;
 

@@ -1,5 +1,6 @@
 //! Which lists must be read to see a set of namespaces.
 
+use inquest_http::Failure;
 use inquest_schemas::Gap;
 
 use super::{
@@ -7,7 +8,6 @@ use super::{
     select::SYSTEM_LABELS,
     view::Reach,
 };
-use crate::provider::Failure;
 
 /// The objects of one kind, in one namespace or in all.
 #[derive(Clone, Debug, PartialEq)]

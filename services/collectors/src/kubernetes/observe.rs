@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use inquest_http::Failure;
 use inquest_schemas::{Interval, Listing, ObjectRef, Scope};
 use jiff::{SignedDuration, Timestamp};
 
@@ -10,7 +11,7 @@ use super::{
     index::{Index, Member},
     select::Selection,
 };
-use crate::provider::{Body, Failure, Findings, Observation};
+use crate::provider::{Body, Findings, Observation};
 
 const MAX_EVENTS: usize = 4000;
 const MAX_EVENTS_OF_OBJECT: usize = 30;

@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
+use inquest_http::Failure;
 use inquest_schemas::{Gap, ObjectRef, messages::Request};
 
 pub use self::cluster_level::SYSTEM_LABELS;
@@ -14,7 +15,6 @@ use super::{
     index::{Family, Index, Key, key},
     kinds::Kind,
 };
-use crate::provider::Failure;
 
 const MAX_OBJECTS: usize = 2000;
 const MAX_PODS_OF_NODE: usize = 250;

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use inquest_schemas::cut;
 use serde_json::Value;
 
 use super::kinds::Kind;
-use crate::builder::cut;
 
 const MAX_VALUE_BYTES: usize = 8 << 10;
 /// Once an object's long values add up to this, later ones are cut short.

@@ -17,6 +17,7 @@ use std::{
 
 use async_trait::async_trait;
 use futures::future::join_all;
+use inquest_http::Failure;
 use inquest_schemas::{Gap, ObjectRef, messages::Request};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -34,7 +35,6 @@ use super::{
     lists::{List, plan},
     view::Reach,
 };
-use crate::provider::Failure;
 
 /// Room for about 100 namespaces that are watched one by one because incidents named them.
 const MAX_SHELVES: usize = 2000;

@@ -9,6 +9,7 @@ use std::{
 use async_trait::async_trait;
 use http::Method;
 use inquest_config::{LogNames, LogStoreSettings};
+use inquest_http::{Endpoint, Failure};
 use inquest_schemas::{Interval, Labels, SourceStatus};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -20,9 +21,8 @@ use super::{
     wanted::{Wanted, pod_pattern},
 };
 use crate::{
-    endpoint::Endpoint,
     kernel,
-    provider::{Failure, Provider, Registration},
+    provider::{Provider, Registration},
 };
 
 pub const PROVIDER: Registration = Registration {

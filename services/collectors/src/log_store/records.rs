@@ -9,6 +9,7 @@ use std::{
 
 use async_trait::async_trait;
 use inquest_config::LogNames;
+use inquest_http::Failure;
 use inquest_schemas::{Interval, Log, ObjectRef, Scope, messages::Request};
 use jiff::Timestamp;
 use regex::Regex;
@@ -17,7 +18,7 @@ use tokio::time::Instant;
 use crate::{
     condense::condense,
     kernel::{self, Kill},
-    provider::{Body, Failure, Findings, Observation, Opened, Provider},
+    provider::{Body, Findings, Observation, Opened, Provider},
 };
 
 const MAX_LOGS: usize = 100;

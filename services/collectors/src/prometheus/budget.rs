@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use inquest_http::Failure;
 use inquest_schemas::{Labels, Series, Signal, messages::Request};
 
 use super::{Sourced, concerns_targets, parse};
-use crate::provider::{Failure, Findings};
+use crate::provider::Findings;
 
 pub struct Budget {
     pub series: usize,

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use http::Method;
 use inquest_config::HttpSettings;
+use inquest_http::{Endpoint, Failure};
 use inquest_schemas::Interval;
 
 use super::{Answer, grid::Grid};
-use crate::{endpoint::Endpoint, provider::Failure};
 
 pub struct Client(Endpoint);
 

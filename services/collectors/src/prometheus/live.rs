@@ -11,6 +11,7 @@ use std::{
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use inquest_config::{MetricsSettings, Settings};
+use inquest_http::{Failure, MIB, by};
 use inquest_schemas::{Gap, Interval, Series, SourceStatus, messages::Request};
 use jiff::SignedDuration;
 use tokio::{sync::Mutex, time::Instant};
@@ -26,10 +27,7 @@ use super::{
     promql::Writer,
     signals::{self, Formula, Reading},
 };
-use crate::{
-    provider::{Failure, Findings, Provider, by},
-    response::MIB,
-};
+use crate::provider::{Findings, Provider};
 
 /// How far a window may reach beyond the one whose metric names are remembered, and still use them.
 const NAMES_LAST: SignedDuration = SignedDuration::from_secs(30);

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
+use inquest_http::Failure;
 use inquest_schemas::{Interval, Labels, ObjectRef, Series, Signal};
 use jiff::Timestamp;
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::provider::{Body, Failure, Observation};
+use crate::provider::{Body, Observation};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,6 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use inquest_http::Failure;
 use inquest_schemas::{Interval, Labels, Series, messages::Request};
 use tokio::time::Instant;
 
@@ -21,7 +22,7 @@ use super::{
     signals::{self, FAILED, Operation, Points, QUANTILE, Reading, Term, merge},
     span,
 };
-use crate::provider::{Failure, Findings, Provider};
+use crate::provider::{Findings, Provider};
 
 /// Files cost no server anything, so their budget only bounds the context.
 const BUDGET: Budget = Budget { series: 50_000, points: 10_000_000 };

@@ -3,9 +3,9 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, Uri},
 };
 use inquest_config::HttpSettings;
+use inquest_http::Endpoint;
 
 use super::{stand_in::serve, *};
-use crate::endpoint::Endpoint;
 
 fn settings(written: Value) -> HttpSettings {
     serde_json::from_value(written).unwrap()

@@ -1,8 +1,6 @@
 //! What a span's attributes say, by OpenTelemetry's conventions and the older ones of OpenTracing.
 
-use inquest_schemas::{Span, SpanEvent, SpanKind};
-
-use crate::builder::cut;
+use inquest_schemas::{Span, SpanEvent, SpanKind, cut};
 
 const MAX_TEXT_BYTES: usize = 300;
 const MAX_EVENTS: usize = 32;

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use inquest_http::Failure;
 use inquest_schemas::{Interval, ObjectRef, Span, likely_owner};
-
-use crate::provider::Failure;
 
 #[async_trait]
 pub trait Backend: Send + Sync {

@@ -8,14 +8,12 @@ use std::{
     sync::Arc,
 };
 
-use inquest_schemas::{Caller, Calls, Interval, Scope, Spread, Step, Tally};
+use inquest_http::Failure;
+use inquest_schemas::{Caller, Calls, Interval, Scope, Spread, Step, Tally, cut};
 
 use self::served::{Kind, Served};
 use super::forest::{Forest, during, service};
-use crate::{
-    builder::cut,
-    provider::{Body, Failure, Findings, Observation},
-};
+use crate::provider::{Body, Findings, Observation};
 
 const MAX_KINDS: usize = 2000;
 const MAX_BUCKETS: i64 = 240;

@@ -1,12 +1,12 @@
 //! Recognises the backends' answers, from a server or in a file.
 
 use anyhow::{Context, ensure};
-use inquest_schemas::{SourceStatus, Span};
+use inquest_http::{Failure, Reply, refusal};
+use inquest_schemas::{SourceStatus, Span, cut};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{backend::Found, jaeger, otlp, skywalking};
-use crate::{builder::cut, endpoint::Reply, provider::Failure, response::refusal};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -4,6 +4,7 @@ mod spans;
 
 use async_trait::async_trait;
 use http::{Method, StatusCode};
+use inquest_http::{Endpoint, Failure, Reply};
 use inquest_schemas::{Interval, ObjectRef};
 use serde::Deserialize;
 
@@ -11,10 +12,6 @@ pub use self::spans::read;
 use super::{
     backend::{Backend, Found, Search, Selector, Sort, select},
     formats,
-};
-use crate::{
-    endpoint::{Endpoint, Reply},
-    provider::Failure,
 };
 
 const FAILED: &str = r#"{"error":"true"}"#;

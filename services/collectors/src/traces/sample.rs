@@ -12,6 +12,7 @@ use std::{
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, future::join, stream};
 use inquest_config::TraceSettings;
+use inquest_http::{Failure, by};
 use inquest_schemas::{Gap, Interval, ObjectRef, SourceStatus, Span, messages::Request, trace_id};
 use tokio::time::Instant;
 
@@ -21,7 +22,7 @@ use super::{
     forest::during,
     named_ids,
 };
-use crate::provider::{Body, Failure, Findings, Provider, by};
+use crate::provider::{Body, Findings, Provider};
 
 const CONCURRENT_SEARCHES: usize = 8;
 const CONCURRENT_LOOKUPS: usize = 4;

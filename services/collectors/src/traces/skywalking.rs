@@ -4,7 +4,8 @@ mod spans;
 
 use async_trait::async_trait;
 use http::Method;
-use inquest_schemas::{Interval, ObjectRef, SourceStatus};
+use inquest_http::{Endpoint, Failure, Reply};
+use inquest_schemas::{Interval, ObjectRef, SourceStatus, cut};
 use jiff::{Timestamp, tz::Offset};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
@@ -14,11 +15,6 @@ pub use self::spans::read;
 use super::{
     backend::{Backend, Found, Search, Selector, Sort, select},
     formats,
-};
-use crate::{
-    builder::cut,
-    endpoint::{Endpoint, Reply},
-    provider::Failure,
 };
 
 pub struct SkyWalking(pub Endpoint);

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use http::{Method, StatusCode, header::ACCEPT};
+use inquest_http::{Endpoint, Failure, Reply};
 use inquest_schemas::{Interval, ObjectRef};
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,10 +12,6 @@ use serde_json::Value;
 use super::{
     backend::{Backend, Found, Search, Selector, Sort, service_name},
     formats,
-};
-use crate::{
-    endpoint::{Endpoint, Reply},
-    provider::Failure,
 };
 
 const MAX_PROBES: usize = 4;

@@ -3,7 +3,7 @@
 use anyhow::Context as _;
 use inquest_archive::Archive;
 use inquest_config::Settings;
-use inquest_reporter::render::{handles, printable};
+use inquest_render::{handles, printable};
 use inquest_schemas::{Evidence, IncidentId, RevisionId};
 
 use crate::output::{self, Format};

@@ -1,10 +1,11 @@
 //! When the cluster was watched, and so when it was not.
 
+use inquest_http::Failure;
 use inquest_schemas::{Gap, Interval};
 use jiff::{SignedDuration, Timestamp};
 
 use super::history::{Fact, History};
-use crate::{kubernetes::View, provider::Failure};
+use crate::kubernetes::View;
 
 /// How often the journal is told that the watch goes on. A crash makes a gap look up to this much longer.
 const MARK_EVERY: SignedDuration = SignedDuration::from_secs(15);

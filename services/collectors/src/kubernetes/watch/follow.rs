@@ -6,6 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::{Buf, BytesMut};
 use http::StatusCode;
 use http_body_util::BodyExt;
+use inquest_http::{Failure, MIB, by, read_body, refusal};
 use inquest_schemas::SourceStatus;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -13,11 +14,7 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::shelf::{Health, Shelf};
-use crate::{
-    kubernetes::{Api, kinds::EVENT},
-    provider::{Failure, by},
-    response::{MIB, read_body, refusal},
-};
+use crate::kubernetes::{Api, kinds::EVENT};
 
 /// The server ends each watch after this. One that stays silent for longer has lost its connection.
 const WATCH_FOR: Duration = Duration::from_secs(60);

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use inquest_http::{Failure, by};
 use inquest_schemas::{Gap, Interval, SourceStatus};
 use jiff::Timestamp;
 use tokio::{sync::watch, time::Instant};
@@ -14,10 +15,7 @@ use super::{
     history::Fact,
     memory::{Memory, lock},
 };
-use crate::{
-    kubernetes::{Complete, Object, Occurrence, View, kinds::EVENT, lists::List},
-    provider::{Failure, by},
-};
+use crate::kubernetes::{Complete, Object, Occurrence, View, kinds::EVENT, lists::List};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Health {

@@ -1,20 +1,16 @@
-//! The HTTP client of every source that the settings give an address.
+//! The HTTP client of every service that the settings give an address.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use inquest_config::{ExposeSecret, HttpSettings};
-use inquest_schemas::SourceStatus;
+use inquest_schemas::{SourceStatus, cut};
 use reqwest::{Certificate, ClientBuilder, RequestBuilder, redirect::Policy};
 use serde::Deserialize;
 use url::Url;
 
-use crate::{
-    builder::cut,
-    provider::Failure,
-    response::{MIB, read_body, refusal},
-};
+use crate::{Failure, MIB, read_body, refusal, response::retry_after};
 
 const MAX_ANSWER_BYTES: usize = 32 * MIB;
 
@@ -31,6 +27,8 @@ pub struct Reply {
     source: &'static str,
     pub code: StatusCode,
     pub body: Bytes,
+    /// How long the server asks to be left alone.
+    pub retry_after: Option<Duration>,
 }
 
 impl Endpoint {
@@ -73,9 +71,9 @@ impl Endpoint {
             request = request.basic_auth(username, password.as_ref().map(ExposeSecret::expose_secret));
         }
         let response = request.send().await.map_err(|error| Failure::of(&error.without_url()))?;
-        let code = response.status();
+        let (code, retry_after) = (response.status(), retry_after(response.headers()));
         let body = read_body(reqwest::Body::from(response), MAX_ANSWER_BYTES).await?;
-        Ok(Reply { source: self.name, code, body })
+        Ok(Reply { source: self.name, code, body, retry_after })
     }
 }
 

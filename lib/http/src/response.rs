@@ -1,12 +1,15 @@
 //! Reading an HTTP answer of bounded size.
 
+use std::time::Duration;
+
 use bytes::Bytes;
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use inquest_schemas::SourceStatus;
+use inquest_schemas::{SourceStatus, cut};
+use jiff::{Timestamp, fmt::rfc2822};
 use serde_json::Value;
 
-use crate::{builder::cut, provider::Failure};
+use crate::Failure;
 
 pub const MIB: usize = 1 << 20;
 
@@ -42,6 +45,18 @@ fn explanation(body: &[u8]) -> Option<String> {
         let first = str::from_utf8(body).ok()?.trim().lines().next()?;
         return (!first.starts_with('<')).then(|| first.to_owned());
     };
-    let places = ["/message", "/error", "/error/root_cause/0/reason", "/error/reason"];
+    let places = ["/message", "/error", "/error/message", "/error/root_cause/0/reason", "/error/reason"];
     places.iter().find_map(|place| json.pointer(place)?.as_str()).map(Into::into)
+}
+
+/// `retry-after-ms` is OpenAI's; `Retry-After` is in seconds, or a date.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
+    header("retry-after-ms").and_then(|text| seconds(text, 0.001)).or_else(|| {
+        let text = header("retry-after")?;
+        let until =
+            || rfc2822::parse(text).ok()?.timestamp().duration_since(Timestamp::now()).try_into().ok();
+        seconds(text, 1.0).or_else(until)
+    })
 }

@@ -8,7 +8,7 @@ mod text;
 
 pub use self::{
     markdown::{escape_markdown, markdown},
-    screen::handles,
+    screen::{Line, Screen, duration, handles, name, screen},
     text::text,
 };
 

@@ -79,7 +79,7 @@ fn first_few(mut lines: impl Iterator<Item = String>) -> Vec<Line> {
 }
 
 /// `shop/checkout` for a Deployment, which most subjects are; otherwise with the kind.
-fn name(object: &ObjectRef) -> String {
+pub fn name(object: &ObjectRef) -> String {
     let kind =
         if object.kind == "Deployment" { String::new() } else { format!("{} ", object.kind.to_lowercase()) };
     let namespace = object.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
@@ -219,7 +219,7 @@ impl Writer<'_> {
     }
 }
 
-fn duration(seconds: u64) -> String {
+pub fn duration(seconds: u64) -> String {
     match seconds {
         0..120 => format!("{seconds} s"),
         120..7_200 => format!("{} min", seconds / 60),

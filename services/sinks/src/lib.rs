@@ -1,0 +1,1 @@
+//! Delivers reports to Slack, Teams, PagerDuty and webhooks.
