@@ -77,7 +77,7 @@ impl Broker {
             archive,
             settings: Arc::new(settings.clone()),
             providers: providers.into(),
-            metrics: Arc::default(),
+            metrics: Arc::new(Metrics::new(providers)),
             has_topology: Arc::default(),
         })
     }
@@ -105,8 +105,11 @@ impl Broker {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.has_topology.load(Ordering::Acquire)
-            && self.jetstream.client().connection_state() == State::Connected
+        self.has_topology.load(Ordering::Acquire) && self.is_connected()
+    }
+
+    pub(crate) fn is_connected(&self) -> bool {
+        self.jetstream.client().connection_state() == State::Connected
     }
 
     /// Returns once the broker has stored the message.

@@ -10,6 +10,7 @@ mod reports;
 mod runner;
 mod spool;
 mod stage;
+mod survey;
 mod topology;
 
 pub use self::{
@@ -21,5 +22,6 @@ pub use self::{
     reports::report_subject,
     runner::run,
     stage::{Outcome, Setback, Stage},
+    survey::{Backlog, Survey},
     topology::{Book, Consumer},
 };

@@ -18,6 +18,8 @@ impl Stage for Freezer {
 
     async fn handle(&self, Projected { case, context }: Projected) -> Outcome {
         let context_id = self.archive.freeze(&context).await?;
-        Ok(self.broker.publish(&Frozen { case, context_id }).await?)
+        self.broker.publish(&Frozen { case, context_id }).await?;
+        self.broker.metrics().frozen(&context.sources);
+        Ok(())
     }
 }

@@ -4,7 +4,8 @@ use axum::{
     Router,
     extract::State,
     http::{StatusCode, header::CONTENT_TYPE},
-    response::IntoResponse,
+    middleware::map_response_with_state,
+    response::{IntoResponse, Response},
     routing::get,
 };
 
@@ -21,10 +22,14 @@ pub fn router(shared: &Shared) -> Router {
     if !shared.stages.contains(&StageName::Ingest) {
         return router;
     }
-    router.merge(guarded(
-        inquest_ingest::routes(shared.broker.clone(), &shared.settings.cluster),
-        auth.ingest_token.clone(),
-    ))
+    let ingest = inquest_ingest::routes(shared.broker.clone(), &shared.settings.cluster);
+    let counted = map_response_with_state(shared.clone(), count_refusal);
+    router.merge(guarded(ingest, auth.ingest_token.clone()).route_layer(counted))
+}
+
+async fn count_refusal(State(shared): State<Shared>, response: Response) -> Response {
+    shared.broker.metrics().webhook_answered(response.status().as_u16());
+    response
 }
 
 async fn readiness(State(shared): State<Shared>) -> (StatusCode, &'static str) {
@@ -39,5 +44,6 @@ async fn readiness(State(shared): State<Shared>) -> (StatusCode, &'static str) {
 }
 
 async fn metrics(State(shared): State<Shared>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, OPEN_METRICS)], shared.broker.metrics().render())
+    let survey = shared.broker.survey().await.inspect_err(|error| tracing::debug!(%error, "no survey"));
+    ([(CONTENT_TYPE, OPEN_METRICS)], shared.broker.metrics().render(survey.ok()))
 }

@@ -4,5 +4,6 @@ mod commands;
 mod harness;
 mod http;
 mod incidents;
+mod metrics;
 mod s3;
 mod stages;

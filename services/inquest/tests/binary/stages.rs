@@ -13,15 +13,15 @@ use serde_json::Value;
 
 use crate::harness::*;
 
-struct Deployment {
-    home: Home,
-    client: async_nats::Client,
-    broker: Broker,
-    archive: Archive,
-    _nats: Running,
+pub struct Deployment {
+    pub home: Home,
+    pub client: async_nats::Client,
+    pub broker: Broker,
+    pub archive: Archive,
+    pub _nats: Running,
 }
 
-async fn deployment() -> Deployment {
+pub async fn deployment() -> Deployment {
     let port = free_port();
     let url = format!("nats://127.0.0.1:{port}");
     let home = Home::new().with("INQUEST_NATS__URL", &url).with("INQUEST_COLLECT__DEADLINE", "2s");
@@ -38,12 +38,12 @@ async fn deployment() -> Deployment {
 }
 
 impl Deployment {
-    async fn first_message(&self, stream: &str) -> async_nats::jetstream::message::StreamMessage {
+    pub async fn first_message(&self, stream: &str) -> async_nats::jetstream::message::StreamMessage {
         let stream = self.broker.jetstream().get_stream(stream).await.unwrap();
         eventually("a message", async || stream.get_raw_message(1).await.ok()).await
     }
 
-    async fn drained(&self, streams: &[&str]) {
+    pub async fn drained(&self, streams: &[&str]) {
         for name in streams {
             let stream = self.broker.jetstream().get_stream(name).await.unwrap();
             eventually(name, async || (stream.get_info().await.unwrap().state.messages == 0).then_some(()))
