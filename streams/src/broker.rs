@@ -3,7 +3,7 @@
 use std::{
     error::Error,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -47,6 +47,7 @@ pub struct Broker {
     pub(crate) archive: Archive,
     settings: Arc<NatsSettings>,
     providers: Arc<[&'static str]>,
+    pub(crate) sinks: Arc<OnceLock<Vec<Consumer>>>,
     metrics: Arc<Metrics>,
     has_topology: Arc<AtomicBool>,
 }
@@ -77,6 +78,7 @@ impl Broker {
             archive,
             settings: Arc::new(settings.clone()),
             providers: providers.into(),
+            sinks: Arc::default(),
             metrics: Arc::new(Metrics::new(providers)),
             has_topology: Arc::default(),
         })
@@ -147,7 +149,8 @@ impl Broker {
     }
 
     pub(crate) async fn apply_topology(&self) -> Result<(), BrokerError> {
-        topology::apply(&self.jetstream, &self.settings, &self.providers).await?;
+        let sinks = self.sinks.get().map_or(&[][..], Vec::as_slice);
+        topology::apply(&self.jetstream, &self.settings, &self.providers, sinks).await?;
         self.has_topology.store(true, Ordering::Release);
         Ok(())
     }

@@ -126,6 +126,7 @@ impl<T: Serialize + DeserializeOwned + Send + Sync> Ledger<T> {
                 change = changes.next() => {
                     let change = change.ok_or("it ended").map_err(BrokerError::at(doing()))?.map_err(BrokerError::at(doing()))?;
                     let wake_at = change.headers.as_ref().and_then(|headers| headers.get(WAKE_HEADER)?.as_str().parse().ok());
+                    let wake_at = wake_at.filter(|at| *at < Timestamp::MAX);
                     times.extend(wake_at.map(|at| (change.subject[route.subject.len() + 1..].to_owned(), at)));
                 }
                 _ = tick.tick() => {
@@ -136,7 +137,7 @@ impl<T: Serialize + DeserializeOwned + Send + Sync> Ledger<T> {
                 }
                 Some((outcome, key)) = waking.next() => match outcome {
                     Ok(()) => {}
-                    Err(Setback::Retry(reason)) => {
+                    Err(Setback::Retry(reason) | Setback::RetryAfter(reason, _)) => {
                         tracing::debug!(key, reason, "will wake again");
                         times.entry(key).or_insert(Timestamp::now() + SECOND_TRY);
                     }
@@ -148,7 +149,8 @@ impl<T: Serialize + DeserializeOwned + Send + Sync> Ledger<T> {
 }
 
 impl<T: Serialize + Send + Sync> Entry<'_, T> {
-    /// Stores the state, unless someone else has changed it, and then publishes `outputs`.
+    /// Stores the state, unless someone else has changed it, and then publishes `outputs`. A record
+    /// that is to wake at `Timestamp::MAX` gets no timer.
     pub async fn commit(mut self, state: T, wake_at: Timestamp, outputs: Vec<Outgoing>) -> Outcome {
         let mut record = Record { state, wake_at, outbox: outputs };
         self.write(&record).await?;

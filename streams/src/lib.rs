@@ -6,6 +6,7 @@ mod journal;
 mod ledger;
 mod message;
 mod metrics;
+mod notices;
 mod reports;
 mod runner;
 mod spool;
@@ -19,6 +20,7 @@ pub use self::{
     ledger::{Entry, Ledger},
     message::{Message, Outgoing},
     metrics::Metrics,
+    notices::Notice,
     reports::report_subject,
     runner::run,
     stage::{Outcome, Setback, Stage},

@@ -32,6 +32,7 @@ pub struct Metrics {
     redeliveries: Family<Labels<1>, Counter>,
     handling: Family<Labels<1>, Histogram, fn() -> Histogram>,
     reports: Family<Labels<1>, Counter>,
+    notifications: Family<Labels<2>, Counter>,
 }
 
 impl Default for Metrics {
@@ -45,13 +46,16 @@ impl Default for Metrics {
             redeliveries: Family::default(),
             handling: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8))),
             reports: Family::default(),
+            notifications: Family::default(),
         };
-        let Self { registry, alerts, messages, redeliveries, handling, reports, .. } = &mut metrics;
+        let Self { registry, alerts, messages, redeliveries, handling, reports, notifications, .. } =
+            &mut metrics;
         registry.register("alerts", "Alerts stored and acknowledged", alerts.clone());
         registry.register("messages", "Messages handled, by consumer and outcome", messages.clone());
         registry.register("redeliveries", "Messages that came more than once", redeliveries.clone());
         registry.register("handling_seconds", "Time taken over one message", handling.clone());
         registry.register("reports", "Reports archived, by verdict", reports.clone());
+        registry.register("notifications", "Attempts to notify, by sink and outcome", notifications.clone());
         metrics
     }
 }
@@ -102,6 +106,21 @@ impl Metrics {
 
     pub fn reported(&self, verdict: &str) {
         self.reports.get_or_create(&[("verdict", verdict.to_owned())]).inc();
+    }
+
+    /// `outcome` is `sent`, `failed` or `refused`.
+    pub fn notified(&self, sink: &str, outcome: &str) {
+        self.notifications(sink, outcome).inc();
+    }
+
+    pub(crate) fn notifying(&self, sink: &str) {
+        for outcome in ["sent", "failed", "refused"] {
+            self.notifications(sink, outcome).inc_by(0);
+        }
+    }
+
+    fn notifications(&self, sink: &str, outcome: &str) -> Counter {
+        self.notifications.get_or_create_owned(&[("sink", sink.to_owned()), ("outcome", outcome.to_owned())])
     }
 
     pub(crate) fn consuming(&self, consumer: &str) {

@@ -100,6 +100,10 @@ impl<S: Stage> Runner<S> {
                 }
                 ("retried", AckKind::Nak(Some(retry_delay(delivery))))
             }
+            Err(Setback::RetryAfter(reason, wait)) => {
+                tracing::warn!(reason, ?wait, "will retry");
+                ("retried", AckKind::Nak(Some(wait.max(retry_delay(delivery)))))
+            }
             Err(Setback::Reject(reason)) => {
                 tracing::error!(reason, "parked as a dead letter");
                 ("rejected", AckKind::Ack)

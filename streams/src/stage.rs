@@ -1,6 +1,6 @@
 //! What a stage gives the runner.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use inquest_archive::ArchiveError;
 
@@ -26,6 +26,9 @@ pub enum Setback {
     /// Something else is at fault. The message comes again for as long as it takes.
     #[error("{0}")]
     Retry(String),
+    /// The same, when it has said how long to wait.
+    #[error("{0}")]
+    RetryAfter(String, Duration),
     /// The message can never succeed. It is parked, and its revision fails visibly.
     #[error("{0}")]
     Reject(String),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::{
     self,
-    consumer::{AckPolicy, pull},
+    consumer::{AckPolicy, DeliverPolicy, pull},
     stream::{Config, DiscardPolicy, RetentionPolicy},
 };
 use futures::future::try_join_all;
@@ -27,11 +27,13 @@ pub const PROJECTED: Route = Route { stream: "INQUEST_PROJECTED", subject: "inqu
 pub const FROZEN: Route = Route { stream: "INQUEST_FROZEN", subject: "inquest.frozen" };
 pub const DRAFTED: Route = Route { stream: "INQUEST_DRAFTED", subject: "inquest.drafted" };
 pub const CONCLUDED: Route = Route { stream: "INQUEST_CONCLUDED", subject: "inquest.concluded" };
+pub const NOTICES: Route = Route { stream: "INQUEST_NOTICES", subject: "inquest.notices" };
 // These take further tokens after the subject.
 pub const REPORTS: Route = Route { stream: "INQUEST_REPORTS", subject: "inquest.reports" };
 pub const DEAD: Route = Route { stream: "INQUEST_DEAD", subject: "inquest.dead" };
 const INCIDENTS: Route = Route { stream: "INQUEST_INCIDENTS", subject: "inquest.incidents" };
 const JOINS: Route = Route { stream: "INQUEST_JOINS", subject: "inquest.joins" };
+const NOTIFIED: Route = Route { stream: "INQUEST_NOTIFIED", subject: "inquest.notified" };
 
 const WORK_QUEUES: [Route; 6] = [ALERTS, COLLECTED, PROJECTED, FROZEN, DRAFTED, CONCLUDED];
 
@@ -41,6 +43,9 @@ pub const ACK_WAIT: Duration = Duration::from_secs(6);
 const MAX_UNACKNOWLEDGED: i64 = 20_000;
 pub const DUPLICATE_WINDOW: Duration = Duration::from_mins(2);
 const DEAD_LETTER_RETENTION: Duration = Duration::from_hours(14 * 24);
+/// How long a sink remembers what it has sent, and its consumer outlives the last process that pulled.
+const SINK_MEMORY: Duration = Duration::from_hours(30 * 24);
+const MAX_NOTICES: i64 = 1_000_000;
 
 /// A durable consumer. Replicas of a stage share it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +61,9 @@ pub enum Consumer {
     /// Lists an incident before it has a report.
     ReporterOpenings,
     Reporter,
+    /// Hands out one message at a time, over all replicas. So a sink's changes do not race, and a pause
+    /// or a delayed retry holds for the whole sink.
+    Sink(&'static str),
 }
 
 impl Consumer {
@@ -70,6 +78,7 @@ impl Consumer {
             Self::Gate => "gate".into(),
             Self::ReporterOpenings => "reporter-openings".into(),
             Self::Reporter => "reporter".into(),
+            Self::Sink(name) => format!("sink-{name}"),
         }
     }
 
@@ -82,6 +91,7 @@ impl Consumer {
             Self::Agent => FROZEN,
             Self::Gate => DRAFTED,
             Self::Reporter => CONCLUDED,
+            Self::Sink(_) => NOTICES,
         }
     }
 
@@ -98,6 +108,8 @@ impl Consumer {
 pub enum Book {
     Incidents,
     Joins,
+    /// Its records expire, and are too small to be spooled.
+    Notified,
 }
 
 impl Book {
@@ -105,6 +117,7 @@ impl Book {
         match self {
             Self::Incidents => INCIDENTS,
             Self::Joins => JOINS,
+            Self::Notified => NOTIFIED,
         }
     }
 }
@@ -118,6 +131,7 @@ pub async fn apply(
     jetstream: &jetstream::Context,
     settings: &NatsSettings,
     providers: &[&'static str],
+    sinks: &[Consumer],
 ) -> Result<(), BrokerError> {
     let streams = streams(settings).into_iter().map(|config| async move {
         let doing = format!("set up the stream {}", config.name);
@@ -125,14 +139,19 @@ pub async fn apply(
     });
     try_join_all(streams).await?;
 
-    let consumers = Consumer::all(providers).map(|consumer| async move {
-        let config = pull::Config {
+    let consumers = Consumer::all(providers).chain(sinks.iter().copied()).map(|consumer| async move {
+        let mut config = pull::Config {
             durable_name: Some(consumer.name()),
             ack_policy: AckPolicy::Explicit,
             ack_wait: ACK_WAIT,
             max_ack_pending: MAX_UNACKNOWLEDGED,
             ..Default::default()
         };
+        if let Consumer::Sink(_) = consumer {
+            config.deliver_policy = DeliverPolicy::New;
+            config.max_ack_pending = 1;
+            config.inactive_threshold = SINK_MEMORY;
+        }
         let created = jetstream.create_consumer_on_stream(config, consumer.route().stream).await;
         created.map_err(BrokerError::at(format!("set up the consumer {}", consumer.name())))
     });
@@ -165,6 +184,13 @@ fn streams(settings: &NatsSettings) -> Vec<Config> {
     streams.extend(
         [INCIDENTS, JOINS].map(|route| Config { max_messages_per_subject: 1, ..stream(route, ".>") }),
     );
+    streams.push(Config {
+        retention: RetentionPolicy::Interest,
+        max_messages: MAX_NOTICES,
+        max_age: SINK_MEMORY,
+        ..stream(NOTICES, "")
+    });
+    streams.push(Config { max_messages_per_subject: 1, max_age: SINK_MEMORY, ..stream(NOTIFIED, ".>") });
     streams.extend([history(REPORTS, settings.report_retention), history(DEAD, DEAD_LETTER_RETENTION)]);
     streams
 }

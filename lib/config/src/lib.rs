@@ -5,18 +5,20 @@ mod load;
 mod logs;
 mod metrics;
 mod model;
+mod sinks;
 mod sources;
 mod storage;
 mod traces;
 mod values;
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
 pub use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 pub use self::{
-    alerts::*, load::SettingsError, logs::*, metrics::*, model::*, sources::*, storage::*, traces::*,
+    alerts::*, load::SettingsError, logs::*, metrics::*, model::*, sinks::*, sources::*, storage::*,
+    traces::*,
 };
 
 #[derive(Clone, Debug, Deserialize)]
@@ -26,6 +28,9 @@ pub struct Settings {
     pub cluster: String,
     pub data_dir: PathBuf,
     pub listen: SocketAddr,
+    /// Where people reach the viewer, for links to it.
+    #[serde(deserialize_with = "values::http_url")]
+    pub public_url: Option<url::Url>,
     pub log: LogSettings,
     pub auth: AuthSettings,
     pub nats: NatsSettings,
@@ -44,6 +49,7 @@ pub struct Settings {
     pub traces: TraceSettings,
     pub hubble: HubbleSettings,
     pub model: ModelSettings,
+    pub sinks: BTreeMap<String, SinkSettings>,
 }
 
 impl Default for Settings {
@@ -52,6 +58,7 @@ impl Default for Settings {
             cluster: "default".to_owned(),
             data_dir: default_data_dir(),
             listen: SocketAddr::from(([127, 0, 0, 1], 8480)),
+            public_url: None,
             log: LogSettings::default(),
             auth: AuthSettings::default(),
             nats: NatsSettings::default(),
@@ -70,6 +77,7 @@ impl Default for Settings {
             traces: TraceSettings::default(),
             hubble: HubbleSettings::default(),
             model: ModelSettings::default(),
+            sinks: BTreeMap::new(),
         }
     }
 }

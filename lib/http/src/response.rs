@@ -49,12 +49,12 @@ fn explanation(body: &[u8]) -> Option<String> {
     places.iter().find_map(|place| json.pointer(place)?.as_str()).map(Into::into)
 }
 
-/// `retry-after-ms` is OpenAI's; `Retry-After` is in seconds, or a date.
+/// `retry-after-ms` is OpenAI's and `ratelimit-reset` PagerDuty's; `Retry-After` is in seconds, or a date.
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
     let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
     header("retry-after-ms").and_then(|text| seconds(text, 0.001)).or_else(|| {
-        let text = header("retry-after")?;
+        let text = header("retry-after").or_else(|| header("ratelimit-reset"))?;
         let until =
             || rfc2822::parse(text).ok()?.timestamp().duration_since(Timestamp::now()).try_into().ok();
         seconds(text, 1.0).or_else(until)

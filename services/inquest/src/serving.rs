@@ -17,6 +17,7 @@ use inquest_collectors::{Collectors, provider_names};
 use inquest_config::Settings;
 use inquest_freezer::Freezer;
 use inquest_gate::Gate;
+use inquest_sinks::Sinks;
 use inquest_streams::Broker;
 use tokio::{
     net::TcpListener,
@@ -157,7 +158,13 @@ impl Shared {
             }
             StageName::Agent => inquest_streams::run(broker.clone(), Agent { broker, archive }, stop).await,
             StageName::Gate => inquest_streams::run(broker.clone(), Gate { broker, archive }, stop).await,
-            StageName::Reporter => inquest_reporter::run(broker, archive, stop).await,
+            StageName::Reporter => {
+                let sinks = Sinks::open(&settings, &broker, &archive).map_err(anyhow::Error::msg)?;
+                // A report that came before a sink's consumer would never reach it.
+                if stop.run_until_cancelled(sinks.enrol()).await.is_some() {
+                    tokio::join!(sinks.run(stop.clone()), inquest_reporter::run(broker, archive, stop));
+                }
+            }
         }
         Ok(())
     }

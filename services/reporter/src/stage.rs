@@ -58,7 +58,8 @@ impl Stage for Reporter {
                 "reported"
             );
         }
-        Ok(self.broker.publish_report(&stored.report).await?)
+        self.broker.publish_report(&stored.report).await?;
+        Ok(self.broker.announce(stored.report.revision_id()).await?)
     }
 }
 
