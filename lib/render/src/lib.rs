@@ -1,5 +1,6 @@
 //! A report for people to read.
 
+mod cited;
 mod markdown;
 mod screen;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 mod text;
 
 pub use self::{
+    cited::{Citation, Piece, cited_screen},
     markdown::{escape_markdown, markdown},
     screen::{Line, Screen, duration, handles, name, screen},
     text::text,

@@ -8,15 +8,15 @@ use jiff::Timestamp;
 const FIELDS_SHOWN: usize = 4;
 const OTHERS_SHOWN: usize = 5;
 
-pub struct Screen {
+pub struct Screen<Words = String> {
     /// `PROVEN`, `SUSPECTED`, `ABSTAIN` or `FAILED`.
     pub verdict: String,
     pub headline: String,
-    pub sections: Vec<(&'static str, Vec<Line>)>,
+    pub sections: Vec<(&'static str, Vec<Line<Words>>)>,
 }
 
-pub enum Line {
-    Words(String),
+pub enum Line<Words = String> {
+    Words(Words),
     Command(String),
 }
 
@@ -34,7 +34,11 @@ pub fn handles(report: &Report) -> Vec<&EvidenceId> {
 }
 
 pub fn screen(report: &Report) -> Screen {
-    let (diagnosis, writer) = (&report.diagnosis, Writer { report, handles: handles(report) });
+    with_citations_in(['[', ']'], report)
+}
+
+pub(crate) fn with_citations_in(brackets: [char; 2], report: &Report) -> Screen {
+    let (diagnosis, writer) = (&report.diagnosis, Writer { report, handles: handles(report), brackets });
     let blamed = diagnosis.cause.as_ref().map(|cause| &cause.subject);
     let proof = diagnosis.cause.iter().flat_map(|cause| &cause.proof);
     let shown: Vec<_> =
@@ -89,12 +93,17 @@ pub fn name(object: &ObjectRef) -> String {
 struct Writer<'a> {
     report: &'a Report,
     handles: Vec<&'a EvidenceId>,
+    brackets: [char; 2],
 }
 
 impl Writer<'_> {
     fn cite(&self, citations: &[EvidenceId]) -> String {
         let numbers = citations.iter().filter_map(|id| self.handles.iter().position(|handle| *handle == id));
-        format!("[{}]", numbers.map(|index| format!("E{}", index + 1)).collect::<Vec<_>>().join(", "))
+        let [open, close] = self.brackets;
+        format!(
+            "{open}{}{close}",
+            numbers.map(|index| format!("E{}", index + 1)).collect::<Vec<_>>().join(", ")
+        )
     }
 
     fn claim(&self, claim: &Claim) -> String {

@@ -49,6 +49,17 @@ fn a_log_line_cannot_act_on_the_terminal_or_forge_a_line() {
 }
 
 #[test]
+fn only_real_citations_are_set_apart() {
+    let mut report = report("killed");
+    report.diagnosis.ruled_out[0].text = "naïve [E1] {E2}".into();
+    let (_, lines) =
+        cited_screen(&report).sections.into_iter().find(|(label, _)| *label == "Ruled out").unwrap();
+    let Line::Words(pieces) = &lines[0] else { panic!("a claim is no command") };
+    let real = Citation { number: 4, evidence: inquest_schemas::Digest("d".into()) };
+    assert_eq!(*pieces, [Piece::Text("naïve [E1] {E2} ".into()), Piece::Citations(vec![real])]);
+}
+
+#[test]
 fn markup_stays_text() {
     let shown = markdown(&report("<img src=x> ![a](https://b) @all `c`"));
     assert_eq!(
