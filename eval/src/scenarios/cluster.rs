@@ -125,16 +125,17 @@ impl Cluster {
         }
     }
 
-    pub async fn see_series(&self, query: &str) -> Result<()> {
+    pub async fn query(&self, query: &str) -> Result<Value> {
         let client = reqwest::Client::builder().no_proxy().build()?;
-        loop {
-            let request = client.get(format!("{}/api/v1/query", self.prometheus)).query(&[("query", query)]);
-            let answer: Value = request.send().await?.error_for_status()?.json().await?;
-            if answer["data"]["result"].get(0).is_some() {
-                return Ok(());
-            }
+        let request = client.get(format!("{}/api/v1/query", self.prometheus)).query(&[("query", query)]);
+        Ok(request.send().await?.error_for_status()?.json().await?)
+    }
+
+    pub async fn see_series(&self, query: &str) -> Result<()> {
+        while self.query(query).await?["data"]["result"].get(0).is_none() {
             tokio::time::sleep(POLL).await;
         }
+        Ok(())
     }
 
     /// Lets the next batch, or the next pass with the same seed, start on an empty cluster.

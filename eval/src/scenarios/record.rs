@@ -1,9 +1,9 @@
 //! Saves what the cluster shows, as files that `inquest analyze` reads.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cluster::Cluster;
 
@@ -12,6 +12,8 @@ const NAMESPACED: &str = "deployments,statefulsets,daemonsets,replicasets,contro
     resourcequotas,limitranges,networkpolicies,roles,rolebindings";
 const CLUSTER_WIDE: &str =
     "nodes,namespaces,persistentvolumes,storageclasses,validatingwebhookconfigurations,leases";
+/// Enough to show a fault, and few enough to ship in the demo.
+const TRACES: usize = 80;
 
 pub async fn save(cluster: &Cluster, namespaces: &[String], alert: Option<&Value>, dir: &Path) -> Result<()> {
     if dir.exists() {
@@ -45,6 +47,38 @@ pub async fn save(cluster: &Cluster, namespaces: &[String], alert: Option<&Value
         save_logs(cluster, pod, dir).await?;
     }
     Ok(())
+}
+
+/// The metrics of the lab's application, and a sample of its traces.
+pub async fn save_telemetry(cluster: &Cluster, namespace: &str, dir: &Path) -> Result<()> {
+    let series = format!(
+        r#"{{namespace="{namespace}", __name__=~"http_server_.*|traces_service_graph_request_(failed_)?total"}}[10m]"#
+    );
+    fs::write(dir.join("metrics.json"), format!("{}\n", cluster.query(&series).await?))?;
+
+    let (client, api) =
+        (reqwest::Client::builder().no_proxy().build()?, format!("http://{}/api", cluster.traces));
+    let search = [
+        ("q", format!(r#"{{resource.k8s.namespace.name = "{namespace}"}}"#)),
+        ("start", "0".to_owned()),
+        // The newest traces still lack some of their spans.
+        ("end", (jiff::Timestamp::now().as_second() - 3).to_string()),
+        ("limit", TRACES.to_string()),
+    ];
+    let found: Value = client.get(format!("{api}/search")).query(&search).send().await?.json().await?;
+    let mut by_resource = BTreeMap::<String, Vec<Value>>::new();
+    for id in found["traces"].as_array().into_iter().flatten().filter_map(|trace| trace["traceID"].as_str()) {
+        let trace: Value = client.get(format!("{api}/v2/traces/{id}")).send().await?.json().await?;
+        for batch in trace["trace"]["resourceSpans"].as_array().into_iter().flatten() {
+            let spans = by_resource.entry(batch["resource"].to_string()).or_default();
+            spans.push(batch["scopeSpans"][0]["spans"][0].clone());
+        }
+    }
+    let batches = by_resource.iter().map(|(resource, spans)| {
+        format!(r#"{{"resource":{resource},"scopeSpans":{}}}"#, json!([{"spans": spans}]))
+    });
+    let batches = Vec::from_iter(batches).join(",\n");
+    Ok(fs::write(dir.join("traces.json"), format!("{{\"resourceSpans\":[\n{batches}\n]}}\n"))?)
 }
 
 async fn save_logs(cluster: &Cluster, pod: &Value, dir: &Path) -> Result<()> {

@@ -56,8 +56,11 @@ impl Bench<'_> {
         }
         let body = (!alerts.is_empty()).then(|| alert::webhook_body(home, &alerts, None));
         if let Some(dir) = self.record {
-            record::save(self.cluster, &scenario.namespaces, body.as_ref(), &dir.join(&scenario.name))
-                .await?;
+            let dir = dir.join(&scenario.name);
+            record::save(self.cluster, &scenario.namespaces, body.as_ref(), &dir).await?;
+            if scenario.steps.iter().any(|step| matches!(step, Step::Application(_))) {
+                record::save_telemetry(self.cluster, home, &dir).await?;
+            }
         }
 
         let Some((product, mut reports)) = watched else { return Ok(()) };

@@ -51,7 +51,7 @@ pub async fn run(args: Args, configured: Settings, format: Format) -> anyhow::Re
         let reports = tokio::time::timeout(PATIENCE, post_and_wait(webhooks, address, &settings)).await;
         print(&reports.context("the reports did not arrive in time")??, format)?;
         if args.keep {
-            output::remark(&format!("\nServing http://{address}/v1/incidents until interrupted"));
+            output::remark(&format!("\nThe viewer is at http://{address}/ until interrupted"));
             output::remark(&format!("Try: INQUEST_DATA_DIR={} inquest list", settings.data_dir.display()));
             std::future::pending::<()>().await;
         }
@@ -82,10 +82,13 @@ fn as_if_just_now(recording: &Dir<'_>) -> Vec<(PathBuf, Vec<u8>)> {
         Some(moment) => (moment + shift).strftime("%Y-%m-%dT%H:%M:%S").to_string(),
         None => found[0].to_owned(),
     };
-    files
-        .into_iter()
-        .map(|(path, text)| (path, time.replace_all(text, moved).into_owned().into_bytes()))
-        .collect()
+    // The whole seconds of a Prometheus sample's time, or of a span's.
+    let epoch = Regex::new(r#"(\[|UnixNano":")(\d{10})"#).expect("the pattern is valid");
+    let moved_epoch = |found: &Captures<'_>| {
+        format!("{}{}", &found[1], found[2].parse::<i64>().expect("ten digits fit") + shift.as_secs())
+    };
+    let now = |text| epoch.replace_all(&time.replace_all(text, moved), moved_epoch).into_owned().into_bytes();
+    files.into_iter().map(|(path, text)| (path, now(text))).collect()
 }
 
 fn gather<'a>(dir: &Dir<'a>, files: &mut Vec<(PathBuf, &'a str)>) {

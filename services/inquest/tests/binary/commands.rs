@@ -21,6 +21,7 @@ fn the_demo_diagnoses_its_recordings_and_ignores_the_settings() {
         ["proven", "image.not_found"],
         ["proven", "container.oom_killed"],
         ["suspected", "container.crashed"],
+        ["suspected", "app.slow"],
         ["abstain", null],
     ]);
     assert_eq!(Value::from(answers), expected);
