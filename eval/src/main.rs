@@ -4,6 +4,7 @@ mod benchmark;
 mod cloud_opsbench;
 mod condensing;
 mod kubectl;
+mod large_archive;
 mod large_dump;
 mod nezha;
 mod scenarios;
@@ -20,6 +21,8 @@ enum Command {
     Import(benchmark::import::Args),
     /// Write a large dump with one fault in it, for timing `inquest analyze`
     LargeDump(large_dump::Args),
+    /// Multiply a few archived incidents, for timing `inquest list` and the viewer
+    LargeArchive(large_archive::Args),
     /// Time log condensing and drain3 on the same logs
     Condense(condensing::Args),
     /// Inject faults into a disposable cluster and score the reports
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Import(args) => benchmark::import::run(&args),
         Command::LargeDump(args) => large_dump::run(&args),
+        Command::LargeArchive(args) => large_archive::run(&args),
         Command::Scenarios(args) => scenarios::run(*args),
         Command::Condense(args) => condensing::run(&args),
         Command::Predict(args) => benchmark::predict::run(&args),

@@ -18,6 +18,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const ALL: [Self; 3] = [Self::Proven, Self::Suspected, Self::Abstain];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Abstain => "abstain",

@@ -17,6 +17,11 @@ impl IncidentId {
         Self(Ulid::generate())
     }
 
+    /// The id of an incident opened at `moment`. With a `serial` of 0, it sorts before all others opened then.
+    pub fn at(moment: Timestamp, serial: u128) -> Self {
+        Self(Ulid::from_parts(moment.as_millisecond().max(0).unsigned_abs(), serial))
+    }
+
     pub fn opened_at(self) -> Timestamp {
         Timestamp::from_millisecond(self.0.timestamp_ms() as i64).unwrap_or(Timestamp::MAX)
     }

@@ -23,6 +23,8 @@ pub enum IncidentState {
 }
 
 impl IncidentState {
+    pub const ALL: [Self; 5] = [Self::Firing, Self::Resolved, Self::Expired, Self::Requested, Self::Failed];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Firing => "firing",
@@ -104,6 +106,9 @@ pub struct IncidentSummary {
     /// The cause's id.
     pub cause: Option<String>,
     pub summary: Option<String>,
+    /// The cause's subject, which `summary` speaks of, when that is not `subject`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blamed: Option<ObjectRef>,
 }
 
 impl From<&Report> for IncidentSummary {
@@ -118,6 +123,8 @@ impl From<&Report> for IncidentSummary {
             verdict: Some(report.diagnosis.verdict),
             cause: report.diagnosis.cause.as_ref().map(|cause| cause.id.clone()),
             summary: Some(report.diagnosis.summary.clone()),
+            blamed: (report.diagnosis.cause.as_ref().map(|cause| cause.subject.clone()))
+                .filter(|blamed| !blamed.same_name(&report.diagnosis.subject)),
         }
     }
 }

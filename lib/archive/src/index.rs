@@ -4,7 +4,9 @@
 //! the ULID's leading characters, and span about nine hours and half a minute, so a page of the list
 //! reads only the newest few.
 
-use std::collections::BTreeMap;
+mod disk;
+
+use std::collections::BinaryHeap;
 
 use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
 use inquest_schemas::{IncidentId, IncidentSummary};
@@ -13,7 +15,11 @@ use object_store::{ObjectStoreExt, path::Path};
 use crate::{Archive, ArchiveError, incidents::INCIDENTS, objects::to_json};
 
 const INDEX: &str = "index";
-const LISTINGS_AT_ONCE: usize = 4;
+/// How many of an id's characters the outer folder's name holds, and both folders' together.
+const OUTER: usize = 5;
+const INNER: usize = 7;
+const ENTRY_NAME: usize = "01KJKH6TG0ZQ4M8V3N5XW2B7CD-000001.json".len();
+const LISTINGS_AT_ONCE: usize = 8;
 const READS_AT_ONCE: usize = 32;
 
 impl Archive {
@@ -26,14 +32,23 @@ impl Archive {
         &self,
         before: Option<IncidentId>,
     ) -> impl Stream<Item = Result<IncidentSummary, ArchiveError>> + Send + '_ {
-        let entries = stream::once(self.subfolders(Path::from(INDEX), before))
+        if let Some(folder) = &self.folder {
+            return disk::incidents(folder.join(INDEX), before).boxed();
+        }
+        let entries = stream::once(self.below(Path::from(INDEX), before))
             .try_flatten()
-            .and_then(move |folder| self.subfolders(folder, before))
+            .and_then(move |folder| self.below(folder, before))
             .try_flatten()
-            .map_ok(move |leaf| self.highest_entries(leaf, before))
+            .map_ok(move |leaf| self.below(leaf, before))
             .try_buffered(LISTINGS_AT_ONCE)
             .try_flatten();
-        entries.map_ok(move |path| async move { self.read_json(&path).await }).try_buffered(READS_AT_ONCE)
+        let read = entries.map_ok(move |path| async move { self.entry(&path).await });
+        read.try_buffered(READS_AT_ONCE).try_filter_map(|entry| ready(Ok(entry))).boxed()
+    }
+
+    /// The entry that an incident has from its opening, before any report.
+    pub async fn opening(&self, incident: IncidentId) -> Result<Option<IncidentSummary>, ArchiveError> {
+        self.entry(&leaf_folder(incident).join(entry_name(incident, 0))).await
     }
 
     /// Writes each incident's entry anew, from its report. Returns the number of incidents.
@@ -55,39 +70,59 @@ impl Archive {
         indexed.try_fold(0, |sum, one| ready(Ok(sum + one))).await
     }
 
-    async fn subfolders(&self, folder: Path, before: Option<IncidentId>) -> Result<Paths, ArchiveError> {
-        let mut folders = self.children(&folder).await?.common_prefixes;
-        if let Some(newest) = before.map(leaf_folder) {
-            folders.retain(|folder| *folder <= newest);
+    /// Null if it was deleted after it was listed.
+    async fn entry(&self, path: &Path) -> Result<Option<IncidentSummary>, ArchiveError> {
+        match self.read_json(path).await {
+            Err(ArchiveError::Missing(_)) => Ok(None),
+            entry => entry.map(Some),
         }
-        folders.sort();
-        Ok(newest_first(folders))
     }
 
-    async fn highest_entries(&self, leaf: Path, before: Option<IncidentId>) -> Result<Paths, ArchiveError> {
-        let mut paths: Vec<_> =
-            self.children(&leaf).await?.objects.into_iter().map(|object| object.location).collect();
-        paths.sort();
-        let highest: BTreeMap<IncidentId, Path> = paths
-            .into_iter()
-            .filter_map(|path| Some((path.filename()?.split_once('-')?.0.parse().ok()?, path)))
-            .filter(|(incident, _)| before.is_none_or(|before| *incident < before))
-            .collect();
-        Ok(newest_first(highest.into_values().collect()))
+    async fn below(&self, folder: Path, before: Option<IncidentId>) -> Result<Paths, ArchiveError> {
+        let listed = self.children(&folder).await?;
+        let paths = listed.common_prefixes.iter().chain(listed.objects.iter().map(|object| &object.location));
+        let names = paths.filter_map(Path::filename).map(str::to_owned).collect();
+        let prefix: String = folder.as_ref().split('/').skip(1).collect();
+        let paths = to_visit(&prefix, names, before).map(|name| Ok(folder.clone().join(name)));
+        Ok(stream::iter(paths.collect::<Vec<_>>()))
     }
 }
 
 type Paths = stream::Iter<std::vec::IntoIter<Result<Path, ArchiveError>>>;
 
-fn newest_first(ascending: Vec<Path>) -> Paths {
-    stream::iter(ascending.into_iter().rev().map(Ok).collect::<Vec<_>>())
+/// Of the names in the folder of the ids that start with `prefix`, those that lead to an incident older than
+/// `before`, newest first. Of an incident's entries, only the highest revision's.
+fn to_visit(
+    prefix: &str,
+    mut names: Vec<String>,
+    before: Option<IncidentId>,
+) -> impl Iterator<Item = String> + use<> {
+    let before = before.map(|id| id.to_string()).filter(|id| id.starts_with(prefix));
+    let width = match prefix.len() {
+        0 => OUTER,
+        OUTER => INNER - OUTER,
+        _ => ENTRY_NAME,
+    };
+    let bound = before.as_deref().map(|id| if width == ENTRY_NAME { id } else { &id[prefix.len()..] });
+    // A folder's name sorts before each id that it holds, and an entry's name after its own id.
+    names.retain(|name| name.len() == width && bound.is_none_or(|bound| name.as_str() < bound));
+    // A storm puts tens of thousands of entries in one folder, and a page needs only the first few in order.
+    let (mut names, mut last) = (BinaryHeap::from(names), None::<String>);
+    std::iter::from_fn(move || names.pop()).filter(move |name| {
+        let incident = name.split('-').next().map(str::to_owned);
+        std::mem::replace(&mut last, incident) != last
+    })
 }
 
 fn entry_path(summary: &IncidentSummary) -> Path {
-    leaf_folder(summary.id).join(format!("{}-{:06}.json", summary.id, summary.revision))
+    leaf_folder(summary.id).join(entry_name(summary.id, summary.revision))
+}
+
+fn entry_name(incident: IncidentId, revision: u32) -> String {
+    format!("{incident}-{revision:06}.json")
 }
 
 fn leaf_folder(incident: IncidentId) -> Path {
     let id = incident.to_string();
-    Path::from_iter([INDEX, &id[..5], &id[5..7]])
+    Path::from_iter([INDEX, &id[..OUTER], &id[OUTER..INNER]])
 }

@@ -8,28 +8,35 @@ mod incidents;
 mod index;
 mod location;
 mod objects;
+mod search;
 mod spool;
 mod table;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use inquest_config::Settings;
 use object_store::ObjectStore;
 
-pub use self::{error::ArchiveError, incidents::Stored};
+pub use self::{
+    error::ArchiveError,
+    incidents::Stored,
+    search::{PASSED_OVER, Page, Search},
+};
 
 #[derive(Clone)]
 pub struct Archive {
     store: Arc<dyn ObjectStore>,
     location: String,
+    /// Set when the archive is on local disk.
+    folder: Option<PathBuf>,
 }
 
 impl Archive {
     pub fn open(settings: &Settings) -> Result<Self, ArchiveError> {
-        let (store, location) = location::open(settings)?;
-        Ok(Self { store, location })
+        let (store, location, folder) = location::open(settings)?;
+        Ok(Self { store, location, folder })
     }
 
     /// The folder or URL, for messages.

@@ -1,6 +1,13 @@
 //! Turns the archive's settings into an object store.
 
-use std::{fmt::Display, fs::DirBuilder, os::unix::fs::DirBuilderExt, path::Path, sync::Arc, time::Duration};
+use std::{
+    fmt::Display,
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use inquest_config::{ArchiveSettings, ExposeSecret, Settings};
 use object_store::{
@@ -11,7 +18,7 @@ use url::Url;
 
 use crate::ArchiveError;
 
-type Opened = (Arc<dyn ObjectStore>, String);
+type Opened = (Arc<dyn ObjectStore>, String, Option<PathBuf>);
 
 pub fn open(settings: &Settings) -> Result<Opened, ArchiveError> {
     let Some(text) = &settings.archive.url else {
@@ -33,7 +40,7 @@ fn folder(path: &Path) -> Result<Opened, ArchiveError> {
     let location = path.display().to_string();
     let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
     made.map_err(|error| invalid(format!("{location}: {error}")))?;
-    Ok((Arc::new(LocalFileSystem::new_with_prefix(path)?.with_fsync(true)), location))
+    Ok((Arc::new(LocalFileSystem::new_with_prefix(path)?.with_fsync(true)), location, Some(path.to_owned())))
 }
 
 /// The clouds' builders have the same methods but share no trait. Each list in `$credentials` is a
@@ -85,7 +92,7 @@ fn bucket(url: &Url, settings: &ArchiveSettings) -> Result<Opened, ArchiveError>
         }
     };
     let prefix = object_store::path::Path::from_url_path(url.path()).map_err(invalid)?;
-    Ok((Arc::new(PrefixStore::new(store, prefix)), url.to_string()))
+    Ok((Arc::new(PrefixStore::new(store, prefix)), url.to_string(), None))
 }
 
 fn require_credentials(

@@ -115,6 +115,55 @@ async fn pages_cross_index_folders_and_survive_a_rebuild() {
     assert_eq!(seen, newest_first);
 }
 
+/// Twenty incidents, oldest first: ten a day apart, and ten in one millisecond.
+async fn filled(archive: &Archive) -> Vec<IncidentId> {
+    let day = |n: u8| Timestamp::from_second(1_800_000_000 + 86_400 * i64::from(n.min(10))).unwrap();
+    let ids: Vec<_> = (0..20).map(|n| IncidentId::at(day(n), n.into())).collect();
+    for (n, id) in ids.iter().enumerate() {
+        archive.file_report(report(*id, 1, "a Needle, at first")).await.unwrap();
+        archive.file_report(report(*id, 2, if n % 7 == 0 { "a Needle" } else { "hay" })).await.unwrap();
+    }
+    ids
+}
+
+#[tokio::test]
+async fn a_bounded_search_goes_on_where_it_stopped_on_disk_as_in_a_bucket() {
+    let (_dir, on_disk) = archive();
+    let ids = filled(&on_disk).await;
+    let search = Search { text: Some("NODE/a needle".into()), ..Search::default() };
+    for archive in [Archive { folder: None, ..on_disk.clone() }, on_disk] {
+        let first = archive.page(&search, None, 2, 4).await.unwrap();
+        assert_eq!((first.incidents.len(), first.searched_back_to), (0, Some(ids[16].opened_at())));
+        let (mut found, mut cursor) = (Vec::new(), first.next_cursor);
+        while cursor.is_some() {
+            let page = archive.page(&search, cursor, 2, 4).await.unwrap();
+            found.extend(page.incidents.iter().map(|incident| incident.id));
+            cursor = page.next_cursor;
+        }
+        assert_eq!(found, [ids[14], ids[7], ids[0]]);
+
+        let span =
+            Search { since: Some(ids[2].opened_at()), until: Some(ids[3].opened_at()), ..Search::default() };
+        let page = archive.page(&span, None, 5, 1).await.unwrap();
+        assert_eq!(Vec::from_iter(page.incidents.iter().map(|incident| incident.id)), [ids[3], ids[2]]);
+        assert_eq!(page.next_cursor, None);
+    }
+}
+
+#[tokio::test]
+async fn entries_that_vanish_during_a_walk_and_stray_files_are_passed_over() {
+    let (dir, archive) = archive();
+    let index = dir.path().join("archive/index");
+    for serial in 0..200 {
+        archive.index(&(&report(IncidentId::at(Timestamp::UNIX_EPOCH, serial), 1, "")).into()).await.unwrap();
+    }
+    std::fs::write(index.join("NOTES"), "").unwrap();
+    let mut incidents = archive.incidents(None).boxed();
+    assert!(incidents.try_next().await.unwrap().is_some());
+    std::fs::remove_dir_all(index).unwrap();
+    assert!(incidents.try_collect::<Vec<_>>().await.unwrap().len() < 199);
+}
+
 #[tokio::test]
 async fn a_later_format_is_refused_by_name() {
     let (_dir, archive) = archive();

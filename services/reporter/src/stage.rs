@@ -103,6 +103,7 @@ impl Stage for Openings {
             verdict: None,
             cause: None,
             summary: None,
+            blamed: None,
         };
         Ok(self.0.index(&opening).await?)
     }

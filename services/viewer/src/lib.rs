@@ -7,10 +7,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use futures::{StreamExt, TryStreamExt};
-use inquest_archive::{Archive, ArchiveError};
-use inquest_schemas::{IncidentId, IncidentSummary, Report, RevisionId};
-use serde::{Deserialize, Serialize};
+use inquest_archive::{Archive, ArchiveError, PASSED_OVER, Page, Search};
+use inquest_schemas::{IncidentId, Report, RevisionId};
+use serde::Deserialize;
 use serde_json::json;
 
 const DEFAULT_PAGE: usize = 50;
@@ -22,22 +21,6 @@ pub fn routes(archive: Archive) -> Router {
         .route("/v1/incidents", get(incidents))
         .route("/v1/incidents/{id}/report", get(report))
         .with_state(archive)
-}
-
-#[derive(Serialize)]
-pub struct Page {
-    pub incidents: Vec<IncidentSummary>,
-    /// Null on the last page.
-    pub next_cursor: Option<IncidentId>,
-}
-
-impl Page {
-    /// `incidents` holds one more than `limit` if there is a further page.
-    pub fn of(mut incidents: Vec<IncidentSummary>, limit: usize) -> Self {
-        let has_more = incidents.len() > limit;
-        incidents.truncate(limit);
-        Self { next_cursor: incidents.last().filter(|_| has_more).map(|last| last.id), incidents }
-    }
 }
 
 #[derive(Deserialize)]
@@ -57,7 +40,7 @@ async fn incidents(
     }
     let cursor = query.cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| cursor.parse()).transpose();
     let cursor = cursor.map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("cursor: {error}")))?;
-    Ok(Json(Page::of(archive.incidents(cursor).take(limit + 1).try_collect().await?, limit)))
+    Ok(Json(archive.page(&Search::default(), cursor, limit, PASSED_OVER).await?))
 }
 
 #[derive(Deserialize)]

@@ -1,12 +1,9 @@
 //! Choosing archived incidents.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use futures::{Stream, TryStreamExt, future::ready};
-use inquest_archive::{Archive, ArchiveError};
-use inquest_schemas::{IncidentId, IncidentSummary, Verdict};
+use inquest_archive::Search;
+use inquest_schemas::{IncidentState, Moment, Verdict};
 use jiff::Timestamp;
-
-use crate::question::Moment;
 
 #[derive(clap::Args)]
 pub struct Filter {
@@ -14,8 +11,14 @@ pub struct Filter {
     #[arg(short, long)]
     namespace: Option<String>,
     /// Only incidents with this verdict
-    #[arg(long, ignore_case = true, value_parser = verdicts())]
-    verdict: Option<String>,
+    #[arg(long, ignore_case = true, value_parser = one_of(&Verdict::ALL, Verdict::as_str))]
+    verdict: Option<Verdict>,
+    /// Only incidents in this state
+    #[arg(long, ignore_case = true, value_parser = one_of(&IncidentState::ALL, IncidentState::as_str))]
+    state: Option<IncidentState>,
+    /// Only incidents with all these words in their id, subject, cause or summary
+    #[arg(long, value_name = "WORDS")]
+    search: Option<String>,
     /// Only incidents with this cause, or a cause in this family, such as image
     #[arg(long, value_name = "ID")]
     cause: Option<String>,
@@ -27,38 +30,28 @@ pub struct Filter {
     until: Option<Moment>,
 }
 
-fn verdicts() -> impl TypedValueParser<Value = String> {
-    let words = [Verdict::Proven, Verdict::Suspected, Verdict::Abstain].map(Verdict::as_str);
-    PossibleValuesParser::new(words).map(|word| word.to_lowercase())
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    word: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().copied().map(word)).map(move |given| {
+        *all.iter()
+            .find(|value| given.eq_ignore_ascii_case(word(**value)))
+            .expect("clap has checked the word")
+    })
 }
 
 impl Filter {
-    /// Newest first.
-    pub fn incidents<'a>(
-        &'a self,
-        archive: &'a Archive,
-        before: Option<IncidentId>,
-    ) -> impl Stream<Item = Result<IncidentSummary, ArchiveError>> + 'a {
+    pub fn search(&self) -> Search {
         let now = Timestamp::now();
-        (archive.incidents(before))
-            .try_take_while(move |incident| {
-                ready(Ok(self.since.is_none_or(|since| incident.opened_at >= since.resolve(now))))
-            })
-            .try_filter(move |incident| ready(self.admits(incident, now)))
-    }
-
-    pub fn admits(&self, incident: &IncidentSummary, now: Timestamp) -> bool {
-        let has_cause = |wanted: &String| {
-            let rest = incident.cause.as_ref().and_then(|cause| cause.strip_prefix(wanted));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        self.namespace.as_deref().is_none_or(|wanted| incident.subject.home_namespace() == Some(wanted))
-            && self
-                .verdict
-                .as_deref()
-                .is_none_or(|wanted| incident.verdict.map(Verdict::as_str) == Some(wanted))
-            && self.cause.as_ref().is_none_or(has_cause)
-            && self.since.is_none_or(|since| incident.opened_at >= since.resolve(now))
-            && self.until.is_none_or(|until| incident.opened_at <= until.resolve(now))
+        Search {
+            namespace: self.namespace.clone(),
+            verdict: self.verdict,
+            state: self.state,
+            cause: self.cause.clone(),
+            text: self.search.clone(),
+            since: self.since.map(|since| since.resolve(now)),
+            until: self.until.map(|until| until.resolve(now)),
+        }
     }
 }

@@ -2,11 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use futures::{StreamExt, TryStreamExt};
-use inquest_archive::Archive;
+use inquest_archive::{Archive, PASSED_OVER};
 use inquest_config::Settings;
 use inquest_schemas::{IncidentId, Verdict};
-use inquest_viewer::Page;
 
 use super::filter::Filter;
 use crate::output::{self, Format};
@@ -21,17 +19,27 @@ pub struct Args {
     /// Go on from the end of an earlier list
     #[arg(long, value_name = "ID")]
     cursor: Option<IncidentId>,
+    /// Search the whole archive, and do not stop after 1,000 incidents that do not match
+    #[arg(long)]
+    all: bool,
 }
 
 pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Result<()> {
-    let (archive, limit) = (Archive::open(settings)?, args.limit.get());
-    let incidents = args.filter.incidents(&archive, args.cursor).take(limit.saturating_add(1));
-    let page = Page::of(incidents.try_collect().await?, limit);
+    let (archive, scan) = (Archive::open(settings)?, if args.all { usize::MAX } else { PASSED_OVER });
+    let page = archive.page(&args.filter.search(), args.cursor, args.limit.get(), scan).await?;
+    if let Some((reached, cursor)) = page.searched_back_to.zip(page.next_cursor) {
+        output::remark(&format!(
+            "Searched only back to {} UTC: add --all, or --cursor {cursor}",
+            reached.strftime("%Y-%m-%d %H:%M:%S")
+        ));
+    }
     if format == Format::Json {
         return Ok(output::json(&page)?);
     }
     if page.incidents.is_empty() {
-        output::remark(&format!("No incidents to list in {}", archive.location()));
+        if page.next_cursor.is_none() {
+            output::remark(&format!("No incidents to list in {}", archive.location()));
+        }
         return Ok(());
     }
     let rows = page.incidents.iter().map(|incident| {
@@ -45,7 +53,7 @@ pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Res
         ]
     });
     output::table(["ID", "OPENED (UTC)", "STATE", "VERDICT", "SUBJECT", "CAUSE"], rows, format)?;
-    if let Some(cursor) = page.next_cursor {
+    if let Some(cursor) = page.next_cursor.filter(|_| page.searched_back_to.is_none()) {
         output::remark(&format!("There are more: add --cursor {cursor}"));
     }
     Ok(())

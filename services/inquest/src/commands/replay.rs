@@ -6,7 +6,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 use inquest_archive::{Archive, ArchiveError};
 use inquest_config::Settings;
 use inquest_schemas::{Diagnosis, IncidentId, ObjectRef, RevisionId, Verdict};
-use jiff::Timestamp;
 use serde::Serialize;
 
 use super::filter::Filter;
@@ -102,14 +101,14 @@ pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Res
 }
 
 async fn choose(args: &Args, archive: &Archive) -> anyhow::Result<Vec<RevisionId>> {
+    let search = args.filter.search();
     let incidents = if args.ids.is_empty() {
-        args.filter.incidents(archive, None).left_stream()
+        archive.matching(search).left_stream()
     } else {
         let reports = stream::iter(&args.ids).then(|id| archive.latest_report(*id));
-        let now = Timestamp::now();
         reports
             .map_ok(|report| (&report).into())
-            .try_filter(move |one| ready(args.filter.admits(one, now)))
+            .try_filter(move |one| ready(search.admits(one)))
             .right_stream()
     };
     let reported = incidents.try_filter(|one| ready(one.revision > 0)).take(args.limit.unwrap_or(usize::MAX));
