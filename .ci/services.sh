@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts the servers that the ignored tests need into .tools/services. They are unpacked, not installed.
+# Puts the servers that the ignored tests need into .tools/services. All but the browser are only unpacked.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/apt.sh
@@ -24,3 +24,9 @@ from_debian prometheus prometheus
 from_debian promtool promtool 2>/dev/null || from_debian prometheus promtool
 from_debian victoria-metrics victoria-metrics
 from_conda minio-server minio
+
+# A browser needs too many libraries to be unpacked.
+if ! command -v chromedriver >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium chromium-driver
+fi

@@ -2,7 +2,9 @@
 
 mod access;
 mod http;
+mod openapi;
 mod private_nats;
+mod session;
 
 use std::{
     net::SocketAddr,

@@ -9,7 +9,11 @@ use axum::{
     routing::get,
 };
 
-use super::{Shared, StageName, access::guarded};
+use super::{
+    Shared, StageName,
+    access::{guarded, readable},
+    openapi,
+};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -17,8 +21,9 @@ pub fn router(shared: &Shared) -> Router {
     let auth = &shared.settings.auth;
     let probes = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness));
     let metrics = Router::new().route("/metrics", get(metrics)).with_state(shared.clone());
-    let reading = inquest_viewer::routes(shared.archive.clone()).merge(metrics);
-    let router = probes.with_state(shared.clone()).merge(guarded(reading, auth.read_token.clone()));
+    let reading = inquest_viewer::routes(shared.archive.clone()).merge(metrics).merge(openapi::routes());
+    let viewer = readable(reading, auth.read_token.clone()).merge(inquest_viewer::assets());
+    let router = probes.with_state(shared.clone()).merge(inquest_viewer::with_browser_policy(viewer));
     if !shared.stages.contains(&StageName::Ingest) {
         return router;
     }

@@ -4,10 +4,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn analyzed(home: &Home, name: &str) -> String {
-    home.json(&["analyze", &recording(name)])["incident_id"].as_str().unwrap().to_owned()
-}
-
 #[test]
 fn the_demo_diagnoses_its_recordings_and_ignores_the_settings() {
     let home = Home::new()

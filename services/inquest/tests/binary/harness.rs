@@ -30,6 +30,10 @@ pub fn recording(name: &str) -> String {
     format!("{}/demo/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+pub fn analyzed(home: &Home, name: &str) -> String {
+    home.json(&["analyze", &recording(name)])["incident_id"].as_str().unwrap().to_owned()
+}
+
 pub fn alert(name: &str, deployment: &str) -> Value {
     json!({"status": "firing", "startsAt": "2026-03-01T02:41:00Z",
            "labels": {"alertname": name, "namespace": "shop", "deployment": deployment}})

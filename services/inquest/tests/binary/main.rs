@@ -1,9 +1,12 @@
 //! Runs the built binary as a user would, on a real nats-server, which must be on PATH.
 
+mod browser;
 mod commands;
 mod harness;
 mod http;
 mod incidents;
 mod metrics;
+mod openapi;
 mod s3;
 mod stages;
+mod viewer;
