@@ -2,6 +2,7 @@
 
 use std::{num::NonZeroU16, path::PathBuf};
 
+use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
@@ -30,6 +31,10 @@ pub struct HubbleSettings {
     /// Hubble Relay's gRPC address.
     #[serde(deserialize_with = "values::http_url")]
     pub url: Option<Url>,
+    /// For a proxy in front of the relay, which itself checks only certificates.
+    pub token: Option<SecretString>,
+    /// Read again at each request, since such tokens rotate.
+    pub token_file: Option<PathBuf>,
     /// PEM certificates to trust in place of the system's.
     pub ca_file: Option<PathBuf>,
     /// The client's certificate and key. They are read again at each request, since they rotate.
@@ -45,6 +50,8 @@ impl Default for HubbleSettings {
     fn default() -> Self {
         Self {
             url: None,
+            token: None,
+            token_file: None,
             ca_file: None,
             cert_file: None,
             key_file: None,

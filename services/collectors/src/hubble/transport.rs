@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use futures::future::BoxFuture;
 use http_body_util::BodyExt;
-use inquest_config::HubbleSettings;
+use inquest_config::{ExposeSecret, HubbleSettings, SecretString};
 use inquest_http::{Failure, client_for, failed, unreadable};
 use reqwest::Identity;
 use tonic::client::GrpcService;
@@ -14,6 +14,7 @@ use url::Url;
 pub struct Transport {
     http: reqwest::Client,
     base: Url,
+    token: Option<SecretString>,
 }
 
 impl Transport {
@@ -43,7 +44,13 @@ impl Transport {
             let domain = domain.ok_or_else(|| failed("hubble.server_name is no DNS name".into()))?;
             http = http.resolve_to_addrs(domain, &addresses);
         }
-        Ok(Self { http: http.build().map_err(|error| Failure::of(&error))?, base })
+        let token = match &settings.token_file {
+            Some(path) => {
+                Some(tokio::fs::read_to_string(path).await.map_err(|error| unreadable(path, error))?.into())
+            }
+            None => settings.token.clone(),
+        };
+        Ok(Self { http: http.build().map_err(|error| Failure::of(&error))?, base, token })
     }
 }
 
@@ -60,7 +67,10 @@ impl GrpcService<tonic::body::Body> for Transport {
         let (head, body) = request.into_parts();
         let mut url = self.base.clone();
         url.set_path(head.uri.path());
-        let request = self.http.post(url).headers(head.headers);
+        let mut request = self.http.post(url).headers(head.headers);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token.expose_secret().trim());
+        }
         Box::pin(async move {
             let body = body.collect().await?.to_bytes();
             let response = request.body(body).send().await;
