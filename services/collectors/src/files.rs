@@ -92,6 +92,7 @@ impl Files {
             files.webhooks.extend(contents.webhooks.into_iter().map(|body| (path.clone(), body)));
         }
         let pods = logs::Pods::of(&view);
+        let has_cluster = !(view.objects.is_empty() && view.events.is_empty() && logs.is_empty());
         for (complaint, path, text, origin) in others {
             let is_binary = text.iter().take(1024).any(|byte| *byte == 0);
             let is_blank = text.trim_ascii().is_empty();
@@ -101,11 +102,15 @@ impl Files {
                 Err(_) if is_blank => files.reject(path, "empty"),
                 Err(reason) => match kernel::read(str::from_utf8(&text).unwrap_or_default(), &origin) {
                     kills if kills.is_empty() => files.reject(path, &complaint.unwrap_or(reason)),
+                    _ if !has_cluster => files.reject(
+                        path,
+                        "kernel OOM lines name pods by UID: save `kubectl get pods -o json` beside them",
+                    ),
                     kills => files.kills.extend(kills),
                 },
             }
         }
-        files.cluster = saved(view, logs);
+        files.cluster = has_cluster.then(|| saved(view, logs));
         files.unused.sort();
         files
     }
@@ -164,10 +169,7 @@ fn complaint(contents: &Contents) -> Option<String> {
     contents.problems.first().cloned().or(unread)
 }
 
-fn saved(mut view: View, tied: Vec<(ObjectRef, RawLog)>) -> Option<Saved> {
-    if view.objects.is_empty() && view.events.is_empty() && tied.is_empty() {
-        return None;
-    }
+fn saved(mut view: View, tied: Vec<(ObjectRef, RawLog)>) -> Saved {
     keep_newest(&mut view);
     place_empty_lists(&mut view);
     let has_pods = view.objects.iter().any(|object| object.kind == POD);
@@ -185,7 +187,7 @@ fn saved(mut view: View, tied: Vec<(ObjectRef, RawLog)>) -> Option<Saved> {
         logs.entry(pod).or_default().push(log);
     }
     view.logged = logs.keys().cloned().collect();
-    Some(Saved { view: Arc::new(view), logs, latest })
+    Saved { view: Arc::new(view), logs, latest }
 }
 
 /// Files made at different times may show one object twice, or two objects under one name.

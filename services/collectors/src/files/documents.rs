@@ -50,6 +50,7 @@ struct Envelope<'a> {
     data: Option<&'a RawValue>,
     alerts: Option<&'a RawValue>,
     hits: Option<&'a RawValue>,
+    flow: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -116,28 +117,41 @@ impl Contents {
 
     fn read_json(&mut self, text: &Bytes, origin: &Arc<str>) {
         if let Ok(items) = serde_json::from_slice::<Vec<&RawValue>>(text) {
-            self.read_items(&items, &Marks::default(), text, origin);
-            return;
+            if Marks::of(items.first().copied()).kind.is_none() {
+                // `jq` makes lists of flows and of traces too.
+                for item in items.iter().map(|item| item.get()).filter(|item| item.starts_with('{')) {
+                    self.read_json(&text.slice_ref(item.as_bytes()), origin);
+                }
+                if !self.is_empty() {
+                    return;
+                }
+            }
+            return self.read_items(&items, &Marks::default(), text, origin);
         }
+        // Exporters write other things between flows and spans, and may begin with those.
+        static EXPORTED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"^\s*\{\s*"(agent_event|debug_event|resourceLogs|resourceMetrics)""#)
+                .expect("the pattern is valid")
+        });
         let mut documents = serde_json::Deserializer::from_slice(text).into_iter::<Envelope>();
         let mut start = 0;
         while let Some(document) = documents.next() {
             let whole = text.slice(start..documents.byte_offset().max(start));
             start += whole.len();
             let is_known = match document {
-                Ok(envelope) => self.read_document(envelope, whole, origin),
+                Ok(envelope) => self.read_document(envelope, whole.clone(), origin),
                 Err(error) if error.is_data() => false,
                 Err(error) => return self.problems.extend([format!("not valid JSON: {error}")]),
             };
             // A log of JSON lines need not be read to its end.
-            if !is_known && self.is_empty() {
+            if !is_known && self.is_empty() && !EXPORTED.is_match(&whole) {
                 return;
             }
         }
     }
 
     fn read_document(&mut self, envelope: Envelope, text: Bytes, origin: &Arc<str>) -> bool {
-        let Envelope { kind, api_version, items, metadata, data, alerts, hits } = envelope;
+        let Envelope { kind, api_version, items, metadata, data, alerts, hits, flow } = envelope;
         if items.is_some() || kind.as_ref().is_some_and(|kind| kind.ends_with("List")) {
             let kind = kind.and_then(|kind| Some(kind.strip_suffix("List")?.to_owned()));
             let list =
@@ -160,6 +174,8 @@ impl Contents {
             }
         } else if let Some(event) = hubble::Event::read(&text) {
             self.flows.push(event);
+        } else if flow.is_some_and(|flow| flow.get().contains("\"verdict\"")) {
+            self.problems.extend(["a Hubble flow has a field of the wrong type".to_owned()]);
         } else {
             match formats::read(&text) {
                 Ok(spans) if spans.is_empty() => return false,

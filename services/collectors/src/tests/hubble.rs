@@ -45,6 +45,7 @@ struct Relay {
     /// The gRPC status that ends each answer.
     status: u16,
     tls: Option<TlsAcceptor>,
+    authorization: Option<&'static str>,
 }
 
 impl Relay {
@@ -73,9 +74,13 @@ impl Relay {
 
     async fn serve(self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let service = hyper::service::service_fn(move |request: http::Request<Incoming>| {
-            let relay = self.clone();
+            let mut relay = self.clone();
             async move {
                 assert_eq!(request.uri().path(), "/observer.Observer/GetFlows");
+                let sent = request.headers().get("authorization").map(|value| value.to_str().unwrap());
+                if sent != relay.authorization {
+                    relay = Relay { status: 16, ..Relay::default() };
+                }
                 let body = request.into_body().collect().await.unwrap().to_bytes();
                 let frames = relay.answer(&Query::decode(&body[5..]).unwrap());
                 let body = StreamBody::new(futures::stream::iter(
@@ -187,6 +192,36 @@ async fn a_refusal_becomes_a_status() {
     for (status, expected) in [(7, SourceStatus::Denied), (14, SourceStatus::Failed)] {
         assert_eq!(collect(Relay { status, ..Relay::default() }.start().await).await.source.status, expected);
     }
+}
+
+#[tokio::test]
+async fn a_token_is_sent_and_its_file_comes_first() {
+    let bare = Relay { authorization: Some("Bearer t0ken"), ..Relay::holding(history()) }.start().await;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "t0ken\n").unwrap();
+    for (token, token_file, expected) in [
+        (None, None, SourceStatus::Denied),
+        (Some("t0ken"), None, SourceStatus::Ok),
+        (Some("stale"), Some(file.path().into()), SourceStatus::Ok),
+    ] {
+        let settings = HubbleSettings { token: token.map(Into::into), token_file, ..bare.clone() };
+        assert_eq!(collect(settings).await.source.status, expected);
+    }
+}
+
+#[tokio::test]
+async fn an_export_may_begin_with_the_agents_own_events() {
+    let started = vec![json!({"agent_event": {"type": "IPCACHE_UPSERTED"}, "time": ago(91)}); 5000];
+    assert_eq!(fates(&from_export(&[started, history()].concat()).await).len(), 3);
+}
+
+#[test]
+fn a_list_of_flows_is_read_and_a_garbled_one_is_named() {
+    let mut events = history();
+    events[0]["flow"]["l4"] = "TCP".into();
+    let files = Files::from_memory(vec![("flows.json".into(), json!(events).to_string().into_bytes())]);
+    assert_eq!(files.flows.len(), events.len() - 1);
+    assert!(files.unused[0].reason.starts_with("used in part: a Hubble flow"));
 }
 
 /// Writes `NAME.pem` and `NAME.key`.
