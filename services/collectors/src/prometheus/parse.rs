@@ -26,18 +26,43 @@ pub struct Data {
     result: Vec<Sampled>,
 }
 
-/// A matrix has `values`, and a vector one `value`. A native histogram has neither.
+/// A matrix has `values`, and a vector one `value`. A native histogram has `histograms`.
 #[derive(Deserialize)]
 struct Sampled {
     metric: Labels,
     #[serde(default)]
     values: Vec<(f64, String)>,
     value: Option<(f64, String)>,
+    #[serde(default)]
+    histograms: Vec<(f64, Histogram)>,
+}
+
+#[derive(Deserialize)]
+struct Histogram {
+    count: String,
+    sum: String,
+}
+
+impl Sampled {
+    /// Itself, and a native histogram's count and sum under a classic one's names.
+    fn with_parts(mut self) -> impl Iterator<Item = Self> {
+        let histograms = std::mem::take(&mut self.histograms).into_iter();
+        let (counts, sums): (Vec<_>, Vec<_>) =
+            histograms.map(|(at, each)| ((at, each.count), (at, each.sum))).unzip();
+        let parts = [("_count", counts), ("_sum", sums)].map(|(suffix, values)| {
+            let mut metric = (!values.is_empty()).then(|| self.metric.clone())?;
+            metric.get_mut("__name__")?.push_str(suffix);
+            Some(Self { metric, values, value: None, histograms: Vec::new() })
+        });
+        parts.into_iter().flatten().chain([self])
+    }
 }
 
 impl<T> Answer<T> {
     pub fn warning(&self) -> Option<&str> {
-        self.warnings.first().map(String::as_str).or(self.is_partial.then_some("the answer is partial"))
+        // Some releases put their advice, as on a counter that is not named `_total`, among the warnings.
+        let warning = self.warnings.iter().find(|warning| !warning.starts_with("PromQL info:"));
+        warning.map(String::as_str).or(self.is_partial.then_some("the answer is partial"))
     }
 
     pub fn whole(self) -> Result<T, Failure> {
@@ -48,7 +73,8 @@ impl<T> Answer<T> {
 impl Answer {
     /// The series that have a finite value.
     pub fn into_series(self) -> impl Iterator<Item = Series> {
-        self.data.result.into_iter().filter_map(|Sampled { mut metric, values, value }| {
+        let sampled = self.data.result.into_iter().flat_map(Sampled::with_parts);
+        sampled.filter_map(|Sampled { mut metric, values, value, .. }| {
             let point = |(seconds, value): (f64, String)| {
                 let at = Timestamp::from_millisecond((seconds * 1000.0).round() as i64).ok()?;
                 Some((at.as_millisecond(), value.parse().ok().filter(|value: &f64| value.is_finite())?))

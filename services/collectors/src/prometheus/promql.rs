@@ -36,8 +36,8 @@ impl Writer<'_> {
             let selector = format!("{}{{{matchers}}}", term.metric);
             match term.operation {
                 Operation::Value => selector,
-                Operation::Rate => self.rate_of(measure, &selector),
-                Operation::Quantile => self.rate(&selector),
+                Operation::Rate => self.rate_of(term, &selector),
+                Operation::Quantile => self.rate(term, &selector),
                 Operation::Promql => {
                     let written = measure.promql.as_deref().unwrap_or_default();
                     format!("({})", written.replace("$range", &self.range()).replace("$scope", &matchers))
@@ -140,23 +140,38 @@ impl Writer<'_> {
     }
 
     /// `rate` needs two samples in its range. Where scrapes are rarer, the latest two stand in.
-    fn rate(&self, selector: &str) -> String {
-        format!("rate({selector}[{}]) or (irate({selector}[{SLOW_SCRAPES}]) and {selector})", self.range())
+    fn rate(&self, term: &Term, selector: &str) -> String {
+        // Before Prometheus 3, `irate` passes over native histograms.
+        let latest = if term.native_part.is_some() { "rate" } else { "irate" };
+        let usual = number(term, &format!("rate({selector}[{}])", self.range()));
+        format!(
+            "{usual} or ({} and {selector})",
+            number(term, &format!("{latest}({selector}[{SLOW_SCRAPES}])"))
+        )
     }
 
-    fn rate_of(&self, measure: &Measure, selector: &str) -> String {
-        if measure.is_resource() {
-            return self.rate(selector);
+    fn rate_of(&self, term: &Term, selector: &str) -> String {
+        if term.measure.is_resource() {
+            return self.rate(term, selector);
         }
-        let (seconds, before) = (self.range_seconds(), format!("{selector} offset {}", self.range()));
+        let (seconds, now) = (self.range_seconds(), number(term, selector));
+        let before = number(term, &format!("{selector} offset {}", self.range()));
         // `rate` misses what a counter is born with, such as the first errors or the first full collection.
         // A series is newborn only if its target had others before; if not, the scraping is what is new.
-        let born = format!("({selector} unless {before} and on (job,instance) {before}) / {seconds}");
-        if measure.signal == Signal::GcPauseRatio {
+        let born = format!("({now} unless {before} and on (job,instance) {before}) / {seconds}");
+        if term.measure.signal == Signal::GcPauseRatio {
             // `rate` extrapolates, which would misstate the length of a single pause.
-            return format!("{born} or ({selector} - {before} >= 0) / {seconds}");
+            return format!("{born} or ({now} - {before} >= 0) / {seconds}");
         }
-        format!("{born} or {}", self.rate(selector))
+        format!("{born} or {}", self.rate(term, selector))
+    }
+}
+
+/// Takes the count or the sum out of a native histogram.
+fn number(term: &Term, expression: &str) -> String {
+    match term.native_part.as_deref() {
+        Some(part @ ("count" | "sum")) => format!("histogram_{part}({expression})"),
+        _ => expression.to_owned(),
     }
 }
 

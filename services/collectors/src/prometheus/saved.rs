@@ -90,6 +90,7 @@ impl Held<'_> {
         });
         let series = match term.operation {
             Operation::Promql => return None,
+            _ if term.native_part.is_some() => return None,
             Operation::Quantile => quantiles(series, term),
             Operation::Rate | Operation::Value => series.collect(),
         };

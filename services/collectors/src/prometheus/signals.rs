@@ -34,6 +34,8 @@ pub struct Term<'a> {
     pub measure: &'a Measure,
     pub metric: String,
     pub operation: Operation,
+    /// Set when `metric` is a native histogram: `count`, `sum` or `bucket`, as a classic one's series are named.
+    pub native_part: Option<String>,
 }
 
 /// A term's series, which still have the exporter's labels.
@@ -60,7 +62,23 @@ pub fn formulas<'a>(profiles: &'a Profiles, exists: impl Fn(&str) -> bool) -> Ve
     let mut all = Vec::new();
     for (profile, file) in profiles.iter() {
         for measure in &file.profile.measures {
-            let term = |operation, metric: &str| Term { measure, metric: metric.to_owned(), operation };
+            let term = |operation, metric: &str| {
+                // A classic histogram or a summary has a `_count`. A native one has only its own name.
+                let native = metric.rsplit_once('_').filter(|(name, part)| {
+                    matches!(operation, Operation::Rate | Operation::Quantile)
+                        && matches!(*part, "count" | "sum" | "bucket")
+                        && exists(name)
+                        && !exists(metric)
+                        && !exists(&format!("{name}_count"))
+                });
+                let (metric, native_part) = native.map_or((metric, None), |(name, part)| (name, Some(part)));
+                Term {
+                    measure,
+                    metric: metric.to_owned(),
+                    operation,
+                    native_part: native_part.map(Into::into),
+                }
+            };
             let mut add = |term, divisor| all.push(Formula { profile, term, divisor });
             for MetricName(name) in &measure.metrics {
                 match measure.form {

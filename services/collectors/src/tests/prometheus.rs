@@ -1,3 +1,4 @@
+mod native;
 mod profiles;
 mod servers;
 mod workloads;
@@ -46,6 +47,7 @@ async fn queries_are_escaped_authorised_and_bounded() {
         let form: HashMap<String, String> =
             url::form_urlencoded::parse(body.as_bytes()).into_owned().collect();
         let mut answer = matrix(json!({"__name__": "up"}));
+        answer["warnings"] = json!(["PromQL info: metric might not be a counter"]);
         if form["query"] == "probe_success{}" {
             answer["warnings"] = json!(["a store is down"]);
         }

@@ -8,13 +8,13 @@ use std::{
 
 use super::{workloads::*, *};
 
-struct Server {
+pub struct Server {
     process: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Server {
-    async fn start(command: &mut Command, address_flag: &str, health: &str) -> Self {
+    pub async fn start(command: &mut Command, address_flag: &str, health: &str) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let process = command.arg(format!("{address_flag}={address}")).stderr(Stdio::null()).spawn().unwrap();
         let mut server = Self { process, url: format!("http://{address}") };
@@ -37,7 +37,7 @@ impl Drop for Server {
     }
 }
 
-fn http() -> reqwest::Client {
+pub fn http() -> reqwest::Client {
     use_tls();
     reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap()
 }
@@ -52,7 +52,7 @@ fn exposition(recording: &Recording, unit_ms: i64) -> String {
     lines.collect()
 }
 
-fn patient() -> Settings {
+pub fn patient() -> Settings {
     let mut settings = Settings::default();
     settings.collect.timeout = Duration::from_mins(2);
     settings

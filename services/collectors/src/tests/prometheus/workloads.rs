@@ -220,7 +220,7 @@ impl Recording {
     }
 }
 
-fn near(found: f64, expected: f64) -> bool {
+pub fn near(found: f64, expected: f64) -> bool {
     (found - expected).abs() <= 0.01 * expected
 }
 
