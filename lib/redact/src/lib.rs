@@ -1,5 +1,7 @@
 //! Removes secrets from text and objects, and keeps the names, hosts and messages that a diagnosis needs.
 
+mod cues;
+mod echoes;
 mod names;
 mod objects;
 mod pairs;
@@ -10,6 +12,7 @@ mod tests;
 use std::{borrow::Cow, ops::Range};
 
 pub use self::{
+    echoes::Secrets,
     objects::object,
     shapes::{closes_key, is_key_header, is_key_material, leaves_key_open},
 };
@@ -70,10 +73,9 @@ fn in_place(value: &mut String, redact: impl Fn(&str) -> Cow<'_, str>) {
 }
 
 fn replace_once(text: &str) -> Option<String> {
-    if !shapes::may_hold_secret(text) {
-        return None;
-    }
-    let mut secrets: Vec<Range<usize>> = shapes::find(text).chain(pairs::find(text)).collect();
+    let cues = cues::find(text)?;
+    let mut secrets: Vec<Range<usize>> =
+        shapes::find(text, cues.shapes).chain(pairs::find(text, cues.stems)).collect();
     secrets.retain(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MARKER));
     secrets.sort_by_key(|secret| secret.start);
     let mut done = secrets.first()?.start;

@@ -1,8 +1,10 @@
 //! Secrets in Kubernetes objects.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
-use crate::{MARKER, in_place, named, names, text};
+use crate::{MARKER, Secrets, in_place, named, names, text};
 
 /// Maps whose keys the user chose. Elsewhere a key such as `secretName` belongs to the API, and holds a name.
 const FREE_FORM: &[&str] = &["annotations", "data", "parameters", "options", "volumeAttributes"];
@@ -10,25 +12,59 @@ const FREE_FORM: &[&str] = &["annotations", "data", "parameters", "options", "vo
 const NAMES: &[&str] =
     &["name", "namespace", "uid", "kind", "apiVersion", "image", "imageID", "secretName", "key", "names"];
 
-/// Redacts a Kubernetes object, or any other JSON, in place.
-pub fn object(value: &mut Value) {
+/// Redacts a Kubernetes object, or any other JSON, in place. Returns what a program may echo of it.
+pub fn object(value: &mut Value) -> Secrets {
+    let mut secrets = Secrets::default();
+    redact(value, &mut secrets);
+    if !secrets.is_empty() {
+        // A container's last words stand in its status.
+        let mut status = value.get_mut("status").map(Value::take);
+        secrets.forget_those_in(&value.to_string());
+        if let Some(status) = &mut status {
+            hide_in_messages(status, &secrets);
+            value["status"] = status.take();
+        }
+    }
+    secrets
+}
+
+fn hide_in_messages(value: &mut Value, secrets: &Secrets) {
+    if let Some(Value::String(message)) = value.get_mut("message") {
+        in_place(message, |message| secrets.hide(message));
+    }
     match value {
-        Value::String(string) => in_place(string, text),
-        Value::Array(items) => items.iter_mut().for_each(object),
-        Value::Object(fields) => redact_fields(fields),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_in_messages(item, secrets)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| hide_in_messages(field, secrets)),
         _ => {}
     }
 }
 
-fn redact_fields(fields: &mut Map<String, Value>) {
+fn redact(value: &mut Value, secrets: &mut Secrets) {
+    match value {
+        Value::String(string) => replace(string, text, secrets),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, secrets)),
+        Value::Object(fields) => redact_fields(fields, secrets),
+        _ => {}
+    }
+}
+
+fn replace(string: &mut String, redact: impl Fn(&str) -> Cow<'_, str>, secrets: &mut Secrets) {
+    if let Cow::Owned(redacted) = redact(string) {
+        secrets.note(string, &redacted);
+        *string = redacted;
+    }
+}
+
+fn redact_fields(fields: &mut Map<String, Value>, secrets: &mut Secrets) {
     // An environment variable, or a probe's header.
     if let (Some(Value::String(name)), Some(Value::String(value))) = (fields.get("name"), fields.get("value"))
         && names::setting_holds_secret(name, value)
     {
+        secrets.note(value, MARKER);
         fields["value"] = MARKER.into();
     }
     if fields.contains_key("command") || fields.contains_key("args") {
-        redact_command_line(fields);
+        redact_command_line(fields, secrets);
     }
     for (field, value) in fields {
         match value {
@@ -38,22 +74,25 @@ fn redact_fields(fields: &mut Map<String, Value>) {
             Value::Object(entries) if FREE_FORM.contains(&field.as_str()) => {
                 for (name, entry) in entries {
                     match entry {
-                        Value::String(string) if field != "data" => in_place(string, |s| named(name, s)),
+                        Value::String(string) if field != "data" => {
+                            replace(string, |s| named(name, s), secrets)
+                        }
                         Value::String(string) if names::setting_holds_secret(name, string) => {
+                            secrets.note(string, MARKER);
                             *entry = MARKER.into()
                         }
-                        _ => object(entry),
+                        _ => redact(entry, secrets),
                     }
                 }
             }
             _ if NAMES.contains(&field.as_str()) => {}
-            _ => object(value),
+            _ => redact(value, secrets),
         }
     }
 }
 
 /// A secret and the flag that announces it may be separate words.
-fn redact_command_line(fields: &mut Map<String, Value>) {
+fn redact_command_line(fields: &mut Map<String, Value>, secrets: &mut Secrets) {
     let program =
         format!("{} {} {}", field(fields, "image"), field(fields, "command"), field(fields, "args"));
     let is_mysql = program.contains("mysql") || program.contains("mariadb");
@@ -79,6 +118,7 @@ fn redact_command_line(fields: &mut Map<String, Value>) {
                 _ => continue,
             };
             if !names::is_harmless(&word[kept..]) {
+                secrets.note(&word[kept..], MARKER);
                 word.replace_range(kept.., MARKER);
             }
         }

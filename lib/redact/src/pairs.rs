@@ -12,23 +12,21 @@ const PROSE: &str = "a an the no not is was must cannot can't could failed failu
     connection dial timeout too secret key field value eof get post rpc";
 const AUTH_SCHEMES: &str = "basic bearer digest token negotiate ntlm apikey aws4-hmac-sha256";
 
-pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!(r"(?i-u)[\w.-]*(?:{})[\w.-]*", names::STEMS)).expect("the pattern is valid")
-    });
+/// `stems` are the places in `text` of what may be part of a secret-sounding name.
+pub fn find(text: &str, stems: Vec<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let name = NAME.find_at(text, from)?;
-            from = name.end();
-            let (before, after) = (&text[..name.start()], &text[name.end()..]);
-            if let Some(value) = secret_after(before, name.as_str(), after) {
-                let start = value.as_ptr().addr() - text.as_ptr().addr();
-                from = start + value.len();
-                return Some(start..from);
-            }
-        }
+    stems.into_iter().filter_map(move |stem| {
+        let start = stem - text.get(from..stem)?.bytes().rev().take_while(is_in_name).count();
+        from = stem + text[stem..].bytes().take_while(is_in_name).count();
+        let value = secret_after(&text[..start], &text[start..from], &text[from..])?;
+        let start = value.as_ptr().addr() - text.as_ptr().addr();
+        from = start + value.len();
+        Some(start..from)
     })
+}
+
+fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(byte)
 }
 
 /// The part of `after` that is the secret called `name`.
@@ -37,13 +35,18 @@ fn secret_after<'a>(before: &str, name: &str, after: &'a str) -> Option<&'a str>
     static VALUE_FIELD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?i-u)^\\?["']?[,\s]\s*\\?"?value\\?"?[:=] ?"#).expect("the pattern is valid")
     });
-    if !names::sounds_secret(name) {
+    let past_name = after.trim_start_matches(['\\', '"', '\'']).trim_start_matches([' ', '\t']);
+    let field = VALUE_FIELD.find(after);
+    let is_flag = after.starts_with(' ')
+        && (name.starts_with("--") || names::is_one_of("requirepass masterauth", name));
+    // Judging a name costs more than seeing that no value follows it.
+    if !((field.is_some() || is_flag || past_name.starts_with(['=', ':', '>'])) && names::sounds_secret(name))
+    {
         return None;
     }
-    let past_name = after.trim_start_matches(['\\', '"', '\'']).trim_start_matches([' ', '\t']);
     let line_start = before.trim_end_matches([' ', '\t']);
     let starts_line = line_start.is_empty() || line_start.ends_with('\n');
-    let value = if let Some(field) = VALUE_FIELD.find(after) {
+    let value = if let Some(field) = field {
         value(&after[field.end()..])
     } else if let Some(rest) = past_name.strip_prefix("=>").or_else(|| past_name.strip_prefix('=')) {
         // In `password= user=x` the password is empty.
@@ -53,9 +56,7 @@ fn secret_after<'a>(before: &str, name: &str, after: &'a str) -> Option<&'a str>
         after_colon(before, name, rest, starts_line)?
     } else if before.ends_with('<') && after.starts_with('>') {
         after[1..].split('<').next()?
-    } else if after.starts_with(' ')
-        && (name.starts_with("--") || names::is_one_of("requirepass masterauth", name))
-    {
+    } else if is_flag {
         Some(value(after.trim_start_matches(' '))).filter(|value| !value.starts_with('-'))?
     } else {
         return None;
@@ -124,7 +125,7 @@ fn value(rest: &str) -> &str {
     }
     // A separator inside a word ends it only where another pair begins.
     let begins_pair = |rest: &str| {
-        let name = rest.bytes().take_while(|b| b.is_ascii_alphanumeric() || b"_-.".contains(b)).count();
+        let name = rest.bytes().take_while(is_in_name).count();
         name > 0 && rest[name..].starts_with(['=', ':'])
     };
     let end = rest.char_indices().find(|&(at, c)| {

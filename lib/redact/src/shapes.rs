@@ -1,42 +1,45 @@
 //! Secrets that are known by their shape or by the syntax around them.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{ops::Range, sync::OnceLock};
 
 use regex::Regex;
 
 use crate::names;
 
-/// The start of each token shape, and what follows it.
+/// The ways in which each token may start, and what follows.
 const TOKENS: &[(&str, &str)] = &[
     ("eyJ", r"[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-    ("A[KS]IA", "[0-9A-Z]{16}"),
-    ("gh[pousr]_|github_pat_|glpat-|glsa_|npm_|dckr_pat_|hf_", r"[\w-]{20,}"),
-    ("xox[abeprs]-|xapp-", r"[\w-]{10,}"),
-    ("[sr]k_live_|[sr]k_test_|whsec_", r"\w{10,}"),
+    ("AKIA|ASIA", "[0-9A-Z]{16}"),
+    ("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|glsa_|npm_|dckr_pat_|hf_", r"[\w-]{20,}"),
+    ("xoxa-|xoxb-|xoxe-|xoxp-|xoxr-|xoxs-|xapp-", r"[\w-]{10,}"),
+    ("sk_live_|rk_live_|sk_test_|rk_test_|whsec_", r"\w{10,}"),
     ("sk-", r"(?:ant-|proj-)[\w-]{20,}|\w{32,}"),
-    (r"AIza|ya29\.|hv[sb]\.", r"[\w-]{24,}"),
-    (r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    ("AIza|ya29.|hvs.|hvb.", r"[\w-]{24,}"),
+    ("SG.", r"[\w-]{16,}\.[\w-]{16,}"),
 ];
 
-/// Words that every rule below needs, apart from `names::STEMS`.
-const CUES: &str = "@|bearer|basic |hooks|mysql|mariadb|redis-cli|curl|identified";
-
-/// The group in each rule is the secret.
-const RULES: &[&str] = &[
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)*?)(?:-----END |\z)",
+/// Words of which a rule needs one, and the rule. Its group is the secret.
+const RULES: &[(&str, &str)] = &[
+    ("-----BEGIN", r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)*?)(?:-----END |\z)"),
     // A password may hold `@` or `/`; a port and a path, or an image's tag and digest, are not one.
-    r#"://[^\s:/"']*:([^\s/"]+|[^\s/"@]*[^\d\s/"@,][^\s/"@,]*/[^\s"@]*)@(?:sha256:)?"#,
-    r"://([\w-]{20,})@",
-    r"\w:([^\s:]\S*)@(?:tcp[46]?|unix)\(",
-    r"jdbc:oracle:\w+:\w+/([^\s@]+)@",
-    r"(?i-u:\bbearer) +([\w.~+/-]*[\d_.~+/-][\w.~+/-]{3,}=*|[\w.~+/-]{16,}=*)",
-    r"\bBasic +([A-Za-z0-9+/]{6,}=+|[A-Za-z0-9+/]+[A-Z0-9][A-Za-z0-9+/]{6,})",
-    r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w/@-]+)",
-    r#"\b(?:mysql|mariadb)\w* (?:[^\n|;&]{0,200}? )?-p('[^'\n]+'|"[^"\n]+"|[^\s'"]+)"#,
-    r#"\bredis-cli (?:[^\n|;&]{0,200}? )?-a +(\S+)"#,
-    r#"\bcurl (?:[^\n|;&]{0,200}? )?(?:-u|--user)[ =]*['"]?[^\s:]+:([^\s'"]+)"#,
-    r"(?:(?i-u:identified (?:with \w+ )?by)|PASSWORD) +'([^'\n]+)'",
+    ("@", r#"://[^\s:/"']*:([^\s/"]+|[^\s/"@]*[^\d\s/"@,][^\s/"@,]*/[^\s"@]*)@(?:sha256:)?"#),
+    ("@", r"://([\w-]{20,})@"),
+    ("@tcp|@unix", r"\w:([^\s:]\S*)@(?:tcp[46]?|unix)\("),
+    ("jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@]+)@"),
+    ("bearer ", r"(?i-u:\bbearer) +([\w.~+/-]*[\d_.~+/-][\w.~+/-]{3,}=*|[\w.~+/-]{16,}=*)"),
+    ("Basic ", r"\bBasic +([A-Za-z0-9+/]{6,}=+|[A-Za-z0-9+/]+[A-Z0-9][A-Za-z0-9+/]{6,})"),
+    (
+        "hooks.slack|/webhook",
+        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w/@-]+)",
+    ),
+    (" -p", r#"\b(?:mysql|mariadb)\w* (?:[^\n|;&]{0,200}? )?-p('[^'\n]+'|"[^"\n]+"|[^\s'"]+)"#),
+    ("redis-cli ", r#"\bredis-cli (?:[^\n|;&]{0,200}? )?-a +(\S+)"#),
+    ("curl ", r#"\bcurl (?:[^\n|;&]{0,200}? )?(?:-u|--user)[ =]*['"]?[^\s:]+:([^\s'"]+)"#),
+    ("identified |PASSWORD ", r"(?:(?i-u:identified (?:with \w+ )?by)|PASSWORD) +'([^'\n]+)'"),
 ];
+/// The rules, and then the tokens.
+const SHAPES: usize = RULES.len() + TOKENS.len();
+const _: () = assert!(SHAPES <= u32::BITS as usize);
 
 fn compile(pattern: &str) -> Regex {
     // ASCII classes keep the automata small, and quick to build.
@@ -44,23 +47,25 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(&ascii).expect("the patterns are valid")
 }
 
-/// One quick pass that clears most text.
-pub fn may_hold_secret(text: &str) -> bool {
-    static CUE: LazyLock<Regex> = LazyLock::new(|| {
-        let starts: Vec<&str> = TOKENS.iter().map(|(start, _)| *start).collect();
-        compile(&format!("(?i-u:{}|{CUES})|{}", names::STEMS, starts.join("|")))
-    });
-    text.len() > 5 && CUE.is_match(text)
+/// Each word that calls for a shape, with the shape's number.
+pub fn cues() -> impl Iterator<Item = (&'static str, usize)> {
+    let shapes = RULES.iter().chain(TOKENS).enumerate();
+    shapes.flat_map(|(shape, (words, _))| words.split('|').map(move |word| (word, shape)))
 }
 
-pub fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let tokens: Vec<String> =
-            TOKENS.iter().map(|(start, rest)| format!("(?:{start})(?:{rest})")).collect();
-        let tokens = format!(r"\b({})", tokens.join("|"));
-        RULES.iter().copied().chain([tokens.as_str()]).map(compile).collect()
-    });
-    let matching = SHAPES.iter().filter(|shape| shape.is_match(text));
+/// Built when first needed, since most never are.
+fn shape(number: usize) -> &'static Regex {
+    static BUILT: [OnceLock<Regex>; SHAPES] = [const { OnceLock::new() }; SHAPES];
+    BUILT[number].get_or_init(|| match number.checked_sub(RULES.len()).map(|token| TOKENS[token]) {
+        Some((starts, rest)) => compile(&format!(r"\b((?:{})(?:{rest}))", starts.replace('.', r"\."))),
+        None => compile(RULES[number].1),
+    })
+}
+
+/// `cued` has a bit for each shape to look for.
+pub fn find(text: &str, cued: u32) -> impl Iterator<Item = Range<usize>> {
+    let shapes = (0..SHAPES).filter(move |number| cued >> number & 1 == 1).map(shape);
+    let matching = shapes.filter(|shape| shape.is_match(text));
     matching.flat_map(|shape| shape.captures_iter(text)).filter_map(|found| {
         let secret = found.get(1)?;
         let kept = found[0].ends_with("@sha256:") || names::is_harmless(secret.as_str());

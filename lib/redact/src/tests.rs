@@ -126,6 +126,30 @@ fn objects_keep_their_references() {
     assert_eq!(redacted, pod(MARKER));
 }
 
+#[test]
+fn what_an_object_loses_is_hidden_where_it_is_echoed() {
+    let variable = |name: &str, value: &str| json!({"name": name, "value": value});
+    let mut pod = json!({
+        "spec": {"args": ["--token", "t0k-t0k"], "env": [
+            variable("DB_PASSWORD", "hunter2"),
+            variable("OLD_PASSWORD", "hunter2-old"),
+            variable("QUEUES", "amqp://a:f1rst!@mq amqp://b:s3cond!@mq"),
+            variable("PGPASSWORD", "postgres"),
+            variable("AUTH", "auth.shop:8080"),
+            variable("CACHE_PASSWORD", "cache-7"),
+            variable("CACHE_HOST", "cache-7"),
+        ]},
+        "status": {"containerStatuses": [{"terminated": {"message": "tried hunter2"}}]},
+    });
+    let secrets = object(&mut pod);
+    for secret in ["t0k-t0k", "hunter2", "hunter2-old", "f1rst!", "s3cond!"] {
+        assert_eq!(secrets.hide(&format!("got '{secret}'")), "got '[redacted]'");
+    }
+    let ordinary = "postgres at cache-7 asked auth.shop:8080";
+    assert_eq!(secrets.hide(ordinary), ordinary);
+    assert!(!format!("{pod} {secrets:?}").contains("hunter2"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
 

@@ -21,6 +21,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use inquest_config::Settings;
 use inquest_http::Failure;
+use inquest_redact::Secrets;
 use inquest_schemas::{ObjectRef, messages::Request};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -76,13 +77,14 @@ impl<C: Cluster> Provider for Kubernetes<C> {
         let now = self.0.now(request);
         let (mut findings, pods) = choose(&view, request, now);
 
-        let read = |(pod, object): LoggedPod| async move {
+        let read = |(pod, object, secrets): LoggedPod| async move {
             let mut findings = Findings::default();
             for log in self.0.logs(&pod, object.as_deref(), deadline).await {
                 match log {
                     Ok(log) => findings.observations.extend(log.observation(
                         &pod,
                         object.as_deref(),
+                        &secrets,
                         &request.scope,
                         now,
                     )),
@@ -103,13 +105,13 @@ impl<C: Cluster> Provider for Kubernetes<C> {
     }
 }
 
-type LoggedPod = (ObjectRef, Option<Arc<Object>>);
+type LoggedPod = (ObjectRef, Option<Arc<Object>>, Secrets);
 
 /// Everything but the logs, and the pods whose logs are wanted.
 fn choose(view: &View, request: &Request, now: Timestamp) -> (Findings, Vec<LoggedPod>) {
     let index = index::Index::new(view, &request.scope);
     let selection = select::select(&index, request);
-    let pods = selection.logged.iter().map(|key| &index.members[key]);
-    let pods = pods.map(|member| (member.id.clone(), member.current.cloned())).collect();
+    let pods = selection.logged.iter().map(|key| (&index.members[key], index.secrets_of(*key)));
+    let pods = pods.map(|(member, secrets)| (member.id.clone(), member.current.cloned(), secrets)).collect();
     (observe::observe(view, &index, &selection, &request.scope, now), pods)
 }

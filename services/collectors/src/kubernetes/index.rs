@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use inquest_redact::Secrets;
 use inquest_schemas::{ObjectRef, Scope, likely_cron_job, likely_owner};
 
 use super::{Object, Occurrence, Past, View};
@@ -109,6 +110,20 @@ impl<'a> Index<'a> {
             _ => None,
         };
         (namespace, guess.unwrap_or(name))
+    }
+
+    /// What a pod may echo: the secrets in its spec, and in the ConfigMaps that it reads.
+    pub fn secrets_of(&self, key: Key<'a>) -> Secrets {
+        let Some(pod) = self.members[&key].object() else { return Secrets::default() };
+        let (mut secrets, names) = (pod.secrets().clone(), pod.references());
+        for (_, map) in
+            self.of_kind(key.0, "ConfigMap").filter(|(map, _)| names.iter().any(|name| name == map.2))
+        {
+            // A running pod still holds the values that it started with.
+            let states = map.object().into_iter().chain(map.past.iter().map(|past| &*past.object));
+            states.for_each(|state| secrets.absorb(state.secrets()));
+        }
+        secrets
     }
 
     pub fn family_named(&self, namespace: &str, name: &str) -> Option<Family<'a>> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use inquest_redact::Secrets;
 use inquest_schemas::{Interval, Log, ObjectRef, Scope};
 use jiff::Timestamp;
 
@@ -28,6 +29,7 @@ impl RawLog {
         self,
         pod: &ObjectRef,
         object: Option<&Object>,
+        secrets: &Secrets,
         scope: &Scope,
         now: Timestamp,
     ) -> Option<Observation> {
@@ -40,7 +42,7 @@ impl RawLog {
         let run =
             status.and_then(|status| if self.previous { status.previous_run } else { status.latest_run });
 
-        let log = condense(&encoding_rs::UTF_8.decode(&self.text).0, scope);
+        let log = condense(&secrets.hide(&encoding_rs::UTF_8.decode(&self.text).0), scope);
         let (first, last) = (log.lines.first()?.at, log.lines.last()?.at);
         let ended = match run {
             Some(run) => run.finished_at.or(Some(now)).max(last),

@@ -1,8 +1,9 @@
 //! An object as text, with the few facts that selection needs. Only what is selected is parsed in full.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use inquest_redact::Secrets;
 use inquest_schemas::{Labels, ObjectRef};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -29,6 +30,8 @@ pub struct Object {
     pub revision: i64,
     pub troubled: bool,
     pub containers: Vec<Container>,
+    /// Set at once when `text` is redacted already, and otherwise when first asked for.
+    pub secrets: OnceLock<Secrets>,
 }
 
 #[derive(Debug)]
@@ -89,12 +92,19 @@ impl Object {
             troubled,
             containers,
             text,
+            secrets: OnceLock::new(),
         })
     }
 
     /// The object as evidence holds it: trimmed and redacted.
     pub fn cleaned(&self) -> serde_json::Result<Value> {
-        Ok(trim::clean(self.kind, serde_json::from_slice(&self.text)?))
+        Ok(trim::clean(self.kind, serde_json::from_slice(&self.text)?).0)
+    }
+
+    /// What redaction takes out of it.
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets
+            .get_or_init(|| trim::clean(self.kind, serde_json::from_slice(&self.text).unwrap_or_default()).1)
     }
 
     pub fn label(&self, name: &str) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use inquest_redact::Secrets;
 use inquest_schemas::cut;
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ const MAX_VALUE_BYTES: usize = 8 << 10;
 const MAX_LONG_VALUES_BYTES: usize = 64 << 10;
 const SHORT_VALUE_BYTES: usize = 1 << 10;
 
-pub fn clean(kind: &Kind, mut object: Value) -> Value {
+pub fn clean(kind: &Kind, mut object: Value) -> (Value, Secrets) {
     if let Value::Object(fields) = &mut object {
         // The items of a list name neither.
         fields.insert("kind".to_owned(), kind.name.into());
@@ -22,8 +23,8 @@ pub fn clean(kind: &Kind, mut object: Value) -> Value {
         }
     }
     shrink(&mut object, &mut 0);
-    inquest_redact::object(&mut object);
-    object
+    let secrets = inquest_redact::object(&mut object);
+    (object, secrets)
 }
 
 fn shrink(value: &mut Value, long_bytes: &mut usize) {

@@ -89,6 +89,18 @@ async fn a_long_log_keeps_its_start_its_errors_and_its_end() {
 }
 
 #[tokio::test]
+async fn a_log_does_not_echo_the_secrets_of_its_pod_or_its_config_map() {
+    let (mut pod, mut map) = (pod("web", "bbbbb"), object("ConfigMap", "web", Value::Null));
+    pod["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "web"}}]);
+    map["data"] = json!({"API_TOKEN": "open.sesame"});
+    let objects = json!([pod, map]).to_string();
+    let files = files(&[("all", objects.as_bytes()), (&format!("{POD}.log"), b"tried hunter2, open.sesame")]);
+    let found = collect(files, &about("Deployment", "web")).await;
+    assert_eq!(logs(&found)[0].lines[0].text, "tried [redacted], [redacted]");
+    assert!(!mentions(&found, "hunter") && !mentions(&found, "sesame"));
+}
+
+#[tokio::test]
 async fn only_a_whole_list_gives_a_listing_and_no_secret_is_kept() {
     let secret =
         json!({"kind": "Secret", "metadata": {"name": "db", "namespace": "shop"}, "data": {"a": "aHVudGVy"}});
@@ -110,7 +122,8 @@ async fn only_a_whole_list_gives_a_listing_and_no_secret_is_kept() {
 #[test]
 fn each_unused_file_is_named_with_its_reason() {
     let folder = tempfile::tempdir().unwrap();
-    let cases: [(&str, &[u8], &str); 7] = [
+    let kill = format!("Task in /pod{}/{} killed as a result of limit of /", "a".repeat(32), "b".repeat(64));
+    let cases: [(&str, &[u8], &str); 8] = [
         ("a.json", br#"{"kind": "PodList", "items": [{"#, "not valid JSON"),
         ("b.yaml", b"apiVersion: v1\nkind: Secret\nmetadata: {name: x}", "not read: Secret"),
         ("c.yaml", b"apiVersion: v1\nkind: Pod\nmetadata: {name: x}", "manifest"),
@@ -118,6 +131,7 @@ fn each_unused_file_is_named_with_its_reason() {
         ("e.gz", b"\x1f\x8b\0\0", "not text"),
         ("f.txt", b"\n", "empty"),
         ("g.md", b"# Notes", "not Kubernetes objects"),
+        ("h.txt", kill.as_bytes(), "kubectl get pods"),
     ];
     for (name, bytes, _) in cases {
         std::fs::write(folder.path().join(name), bytes).unwrap();

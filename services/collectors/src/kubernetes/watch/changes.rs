@@ -37,7 +37,7 @@ impl Cached {
     ) -> serde_json::Result<Self> {
         let served: Value = serde_json::from_slice(text)?;
         let written = last_written(kind, &served);
-        let value = trim::clean(kind, served);
+        let (value, secrets) = trim::clean(kind, served);
         let object = Object::parse(kind, serde_json::to_vec(&value)?.into_boxed_slice().into(), origin)?;
         let is_pod = kind.name == "Pod";
         let is_leaving = is_pod && value["metadata"].get("deletionTimestamp").is_some();
@@ -47,7 +47,7 @@ impl Cached {
             is_failing: is_pod && !is_leaving && is_failing(&value["status"]),
             is_leaving,
             changes: (0, 0),
-            object: object.into(),
+            object: Object { secrets: secrets.into(), ..object }.into(),
         })
     }
 
@@ -158,4 +158,18 @@ fn containers(status: &Value) -> impl Iterator<Item = &Value> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{kubernetes::kinds::POD, tests::pod};
+
+    #[test]
+    fn a_cached_pod_is_redacted_and_still_knows_its_secrets() {
+        let text = pod("web", "bbbbb").to_string();
+        let cached = Cached::parse(POD, text.as_bytes(), &"watch".into(), Timestamp::now()).unwrap();
+        assert!(!format!("{:?}", cached.object).contains("hunter2"));
+        assert_eq!(cached.object.secrets().hide("tried hunter2"), "tried [redacted]");
+    }
 }
