@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use inquest_collectors::condense;
-use inquest_schemas::{Interval, Log, ObjectRef, Scope};
+use inquest_schemas::{Interval, ObjectRef, Scope};
 use jiff::{SignedDuration, Timestamp};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde::Deserialize;
@@ -42,18 +42,28 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let (paths, texts) = sample(args)?;
     let whole = texts.concat();
     println!("{} files, {} lines, {:.1} MB", paths.len(), whole.lines().count(), whole.len() as f64 / 1e6);
-    let (logs, ours) = timed(&texts)?;
-    println!("inquest: {ours:.3} s, {} templates", logs.iter().map(|log| log.templates.len()).sum::<usize>());
+    let (mut templates, scope) = (0, scope());
+    // Each result is dropped before the next is made, as each of the peer's miners is.
+    let (_, ours) =
+        timed(|| texts.iter().for_each(|text| templates += condense(text, &scope).templates.len()))?;
+    println!("inquest: {ours:.3} s, {templates} templates");
+    let (_, stored) = timed(|| {
+        for mut log in texts.iter().map(|text| condense(text, &scope)) {
+            inquest_redact::lines(log.lines.iter_mut().map(|line| &mut line.text));
+        }
+    })?;
+    println!("inquest, redacting the kept lines too: {stored:.3} s");
     for Timing { name, seconds } in peer(args, &paths)? {
-        println!("{name}: {seconds:.1} s, {:.1} times as long", seconds / ours);
+        println!("{name}: {seconds:.1} s, {:.1} and {:.1} times as long", seconds / ours, seconds / stored);
     }
     for (name, text) in [("the files as one log", whole.clone()), ("random words", random_lines(whole.len()))]
     {
         let middle = text.floor_char_boundary(text.len() / 2);
         let (before, after) = text.split_at(text[..middle].rfind('\n').map_or(0, |end| end + 1));
-        let (logs, seconds) = timed(&[format!("{before}{RARE}\n{after}")])?;
-        let kept = logs[0].lines.iter().any(|line| line.text == RARE);
-        let kilobytes = serde_json::to_vec(&logs[0])?.len() / 1000;
+        let text = format!("{before}{RARE}\n{after}");
+        let (log, seconds) = timed(|| condense(&text, &scope))?;
+        let kept = log.lines.iter().any(|line| line.text == RARE);
+        let kilobytes = serde_json::to_vec(&log)?.len() / 1000;
         println!("{name}: {seconds:.3} s, condensed to {kilobytes} kB, one added error kept: {kept}");
     }
     Ok(())
@@ -83,15 +93,20 @@ fn sample(args: &Args) -> anyhow::Result<(Vec<PathBuf>, Vec<String>)> {
     Ok((paths, texts))
 }
 
-fn timed(texts: &[String]) -> anyhow::Result<(Vec<Log>, f64)> {
+fn scope() -> Scope {
     let always = Interval::between(Timestamp::UNIX_EPOCH, Timestamp::now() + SignedDuration::from_hours(24));
-    let scope = Scope::new("eval", ObjectRef::new("Cluster", None, "eval"), always);
+    Scope::new("eval", ObjectRef::new("Cluster", None, "eval"), always)
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> anyhow::Result<(T, f64)> {
     let start = processor_seconds()?;
-    let logs = texts.iter().map(|text| condense(text, &scope)).collect();
-    Ok((logs, processor_seconds()? - start))
+    let result = work();
+    Ok((result, processor_seconds()? - start))
 }
 
 fn processor_seconds() -> anyhow::Result<f64> {
+    // The kernel brings the figure up to date only when it schedules.
+    std::thread::yield_now();
     let figures =
         fs::read_to_string("/proc/thread-self/schedstat").context("this measurement needs Linux")?;
     Ok(figures.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e9)

@@ -3,11 +3,13 @@
 mod entries;
 mod excerpt;
 mod miner;
+mod severity;
 mod shape;
 mod tally;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::sync::LazyLock;
 
@@ -15,8 +17,8 @@ use inquest_schemas::{Interval, Log, Scope};
 use jiff::Timestamp;
 use regex::Regex;
 
-pub use self::entries::split_time;
 use self::{entries::entries, excerpt::Ends, miner::Miner, tally::Clock};
+pub use self::{entries::split_time, shape::pattern};
 
 /// A terminal's colour codes run into the words beside them, and hide levels and secrets' names.
 static COLOUR: LazyLock<Regex> =

@@ -45,11 +45,11 @@ const TRACEBACK: &str = "Traceback (most recent call last):";
 const CHAINS: [&str; 2] = ["During handling of the above exception", "The above exception was the direct"];
 
 impl State {
-    fn read(&mut self, line: &str) -> Role {
+    fn read(&mut self, line: &str, log_has_key: bool) -> Role {
         let (role, state) = self.continuation(line).unwrap_or_else(|| {
             (Role::Head, if line.ends_with(TRACEBACK) { Self::Python } else { Self::Plain })
         });
-        *self = if line.contains("PRIVATE KEY") && redact::leaves_key_open(line) { Self::Key } else { state };
+        *self = if log_has_key && redact::leaves_key_open(line) { Self::Key } else { state };
         role
     }
 
@@ -95,17 +95,17 @@ pub struct Line<'a> {
 }
 
 pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let (mut state, mut end) = (State::default(), 0);
-    text.split_inclusive('\n').filter_map(move |whole| {
-        let offset = end;
-        end += whole.len();
-        let whole = whole.trim_ascii_end();
+    let (mut state, mut next) = (State::default(), 0);
+    let has_key = memchr::memmem::find(text.as_bytes(), b"PRIVATE KEY").is_some();
+    memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).filter_map(move |end| {
+        let offset = std::mem::replace(&mut next, end + 1);
+        let whole = text[offset..end].trim_ascii_end();
         let text = split_stamp(whole).map_or(whole, |(_, text)| text);
         (!text.is_empty() && !is_complaint(whole)).then(|| Line {
             offset,
             whole,
             text,
-            role: state.read(text),
+            role: state.read(text, has_key),
         })
     })
 }

@@ -1,8 +1,10 @@
 //! Chooses the lines that are kept as they were written.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 
+use foldhash::fast::FixedState;
 use inquest_schemas::{LogLine, LogSeverity, cut};
+use jiff::Timestamp;
 
 use super::{
     entries::{Entry, Line, Role, lines, split_time},
@@ -33,9 +35,9 @@ impl Budget {
         self.lines > 0 && self.bytes > 0
     }
 
-    fn spend(&mut self, line: &Line) {
+    fn spend(&mut self, line: &str) {
         self.lines = self.lines.saturating_sub(1);
-        self.bytes = self.bytes.saturating_sub(line.text.len().min(MAX_LINE_BYTES));
+        self.bytes = self.bytes.saturating_sub(line.len().min(MAX_LINE_BYTES));
     }
 }
 
@@ -84,39 +86,53 @@ impl<'a> Ends<'a> {
         kept.take(latest().filter(|entry| entry.line_count > 1), WHOLE_TRACES, Frames::Kept);
         kept.take(errors().map(|tally| tally.first).chain(recent), REPEATS, Frames::LeftOut);
 
-        let truncated = kept.0.len() < self.line_count;
-        let log_line = |line: &str| {
-            let (at, text) = split_time(line);
-            LogLine { at, text: cut(text, MAX_LINE_BYTES).into_owned() }
-        };
-        (kept.0.into_values().map(log_line).collect(), truncated)
+        let truncated = kept.lines.len() < self.line_count;
+        kept.lines.sort_by_key(|(offset, _)| *offset);
+        (kept.lines.into_iter().map(|(_, line)| line).collect(), truncated)
     }
 }
 
-/// Lines by their offset in the log.
 #[derive(Default)]
-struct Kept<'a>(BTreeMap<usize, &'a str>);
+struct Kept {
+    /// Each with its offset in the log.
+    lines: Vec<(usize, LogLine)>,
+    offsets: HashSet<usize, FixedState>,
+    /// The offsets of the entries that have nothing more to give.
+    spent: HashSet<usize, FixedState>,
+}
 
-impl<'a> Kept<'a> {
-    fn take(&mut self, entries: impl IntoIterator<Item = Entry<'a>>, mut budget: Budget, frames: Frames) {
+impl Kept {
+    fn take<'a>(&mut self, entries: impl IntoIterator<Item = Entry<'a>>, mut budget: Budget, frames: Frames) {
         for entry in entries {
             if !budget.is_left() {
                 return;
             }
-            for line in abridged(entry, frames) {
-                if self.0.insert(entry.offset + line.offset, line.whole).is_none() {
-                    budget.spend(&line);
+            if entry.line_count == 1 {
+                self.keep(entry.offset, (entry.at, entry.head), &mut budget);
+            } else if !self.spent.contains(&entry.offset) {
+                self.spent.extend((frames == Frames::Kept).then_some(entry.offset));
+                for line in abridged(entry, frames) {
+                    self.keep(entry.offset + line.offset, split_time(line.whole), &mut budget);
                 }
             }
+        }
+    }
+
+    fn keep(&mut self, offset: usize, (at, text): (Option<Timestamp>, &str), budget: &mut Budget) {
+        if self.offsets.insert(offset) {
+            budget.spend(text);
+            self.lines.push((offset, LogLine { at, text: cut(text, MAX_LINE_BYTES).into_owned() }));
         }
     }
 }
 
 fn abridged(entry: Entry<'_>, frames: Frames) -> impl Iterator<Item = Line<'_>> {
     let (mut start, mut causes, mut budget) = (Vec::new(), VecDeque::new(), ENTRY);
-    for line in lines(entry.text) {
+    // With no cause to look for, the rest of the trace need not be read.
+    let wanted = if frames == Frames::LeftOut && entry.cause.is_none() { 1 } else { entry.line_count };
+    for line in lines(entry.text).take(wanted) {
         if line.role == Role::Head || (frames == Frames::Kept && budget.is_left()) {
-            budget.spend(&line);
+            budget.spend(line.text);
             start.push(line);
         } else if line.role == Role::Cause {
             if causes.len() == MAX_CAUSES {

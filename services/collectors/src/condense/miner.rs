@@ -6,12 +6,14 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
+use foldhash::fast::FixedState;
 use inquest_schemas::LogSeverity;
 
 use super::{
     entries::Entry,
-    shape::{self, is_word},
+    severity, shape,
     tally::{Clock, Tally},
+    words::{is_word, pieces},
 };
 
 /// How many routine templates must be alike before they become one. Others wait until their family is full.
@@ -21,7 +23,7 @@ const FAMILY_SIZE: usize = 48;
 const MAX_TEMPLATES: usize = 2048;
 const MAX_SHAPES: usize = 1 << 14;
 const SEVERITIES: usize = LogSeverity::Fatal as usize + 1;
-const WILDCARD: u64 = 0;
+pub const WILDCARD: u64 = 0;
 
 pub struct Template<'a> {
     /// Each word's hash, or the wildcard. Empty for the one that gathers what has no template.
@@ -55,9 +57,9 @@ impl<'a> Template<'a> {
 pub struct Miner<'a> {
     clock: Option<Clock>,
     families: Vec<Vec<Template<'a>>>,
-    family_of: HashMap<(LogSeverity, u64), usize>,
+    family_of: HashMap<(LogSeverity, u64), usize, FixedState>,
     /// From a shape's hash to its family and its place there.
-    places: HashMap<u64, (usize, usize), foldhash::fast::FixedState>,
+    places: HashMap<u64, (usize, usize), FixedState>,
     sizes: [usize; SEVERITIES],
     others: [Option<Template<'a>>; SEVERITIES],
     shape: Vec<u8>,
@@ -68,7 +70,7 @@ impl<'a> Miner<'a> {
         Self {
             clock,
             families: Vec::new(),
-            family_of: HashMap::new(),
+            family_of: HashMap::default(),
             places: HashMap::default(),
             sizes: [0; SEVERITIES],
             others: Default::default(),
@@ -105,19 +107,19 @@ impl<'a> Miner<'a> {
 
     /// Finds or makes the template of a shape that is not in `places`.
     fn place(&mut self, entry: Entry<'a>) -> (usize, usize) {
-        let severity = shape::severity(&self.shape, entry.has_frames);
+        let severity = severity::of(&self.shape, entry.has_frames);
         if self.sizes[severity as usize] >= MAX_TEMPLATES {
             self.make_room(severity);
         }
-        let (mut words, mut punctuation) = (Vec::new(), 0_u64);
-        for piece in shape::pieces(&self.shape) {
+        let (mut words, mut punctuation) = (Vec::with_capacity(self.shape.len() / 4), 0_u64);
+        pieces(&self.shape, |piece| {
             if is_word(piece[0]) {
                 words.push(shape::hash(piece));
                 punctuation = punctuation.wrapping_mul(31).wrapping_add(1);
             } else {
                 punctuation = punctuation.wrapping_mul(31).wrapping_add(shape::hash(piece));
             }
-        }
+        });
         let index = *self.family_of.entry((severity, punctuation)).or_insert(self.families.len());
         if index == self.families.len() {
             self.families.push(Vec::new());

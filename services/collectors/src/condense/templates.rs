@@ -1,13 +1,14 @@
 //! Chooses the templates that are kept, and words them.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::cmp::Reverse;
 
 use inquest_redact as redact;
 use inquest_schemas::{Interval, LogSeverity, LogTemplate, cut};
 
 use super::{
-    miner::Template,
-    shape::{self, MAX_LINE_BYTES},
+    miner::{Template, WILDCARD},
+    shape::{self, MAX_LINE_BYTES, VARIABLE, worded},
+    words::{MASK, is_word, pieces},
 };
 
 /// Kept for their number, since a surge or a silence shows in them.
@@ -16,11 +17,10 @@ const MOST_ALARMING: usize = 40;
 const RAREST_ROUTINE: usize = 20;
 const MAX_PATTERN_BYTES: usize = 400;
 const MAX_EXAMPLE_LINE_BYTES: usize = 600;
-const VARIABLE: &str = "<*>";
 
 /// The gravest first; then the new, the rare and the recent.
 pub fn by_interest(mut templates: Vec<Template>, baseline: Option<Interval>) -> Vec<Template> {
-    templates.sort_by_key(|template| {
+    templates.sort_by_cached_key(|template| {
         let is_old = is_new(template, baseline) == Some(false);
         (Reverse(template.severity), is_old, template.tally.count, Reverse(template.tally.latest.offset))
     });
@@ -42,54 +42,65 @@ pub fn describe(
     by_count.sort_by_key(|at| Reverse(mined[*at].tally.count));
     let (routine, alarming): (Vec<usize>, Vec<usize>) =
         (0..mined.len()).partition(|at| mined[*at].severity == LogSeverity::Routine);
-    let chosen: HashSet<usize> = (by_count.into_iter().take(COMMONEST))
+    let mut is_chosen = vec![false; mined.len()];
+    (by_count.into_iter().take(COMMONEST))
         .chain(alarming.into_iter().take(MOST_ALARMING))
         .chain(routine.into_iter().take(RAREST_ROUTINE))
-        .collect();
+        .for_each(|at| is_chosen[at] = true);
 
-    let (mut kept, mut others) = (Vec::new(), Default::default());
+    let (mut kept, mut others) = (Vec::with_capacity(mined.len()), Default::default());
     for (at, template) in mined.into_iter().enumerate() {
-        if chosen.contains(&at) && !template.words.is_empty() {
+        if is_chosen[at] && !template.words.is_empty() {
             kept.push(template);
         } else {
             template.retire(&mut others);
         }
     }
     kept.extend(others.into_iter().rev().flatten());
-    let described = |template: &Template| {
-        let entry = template.tally.latest;
-        let lines = [entry.head].into_iter().chain(entry.cause);
-        let lines: Vec<String> = lines.map(|line| redact::text(&cut(line, MAX_LINE_BYTES)).into()).collect();
-        let shortened: Vec<_> = lines.iter().map(|line| cut(line, MAX_EXAMPLE_LINE_BYTES)).collect();
-        LogTemplate {
-            pattern: pattern(&lines, &template.words),
-            severity: template.severity,
-            count: template.tally.count,
-            during: template.tally.during,
-            example: shortened.join("\n"),
-            new: is_new(template, baseline),
-            buckets: counted.map_or_else(Vec::new, |_| template.tally.buckets.to_vec()),
-        }
-    };
-    kept.iter().map(described).collect()
+    let mut masked = Vec::new();
+    kept.iter().map(|template| described(template, counted, baseline, &mut masked)).collect()
 }
 
-/// Made from the redacted example: what masking leaves of a secret would no longer be recognised as one.
-fn pattern(example: &[String], constant_words: &[u64]) -> String {
-    if constant_words.is_empty() {
-        return VARIABLE.to_owned();
+/// The pattern is made from the redacted example: what masking leaves of a secret would no longer be
+/// recognised as one.
+fn described(
+    template: &Template,
+    counted: Option<Interval>,
+    baseline: Option<Interval>,
+    masked: &mut Vec<u8>,
+) -> LogTemplate {
+    let (mut pattern, mut example) = (String::new(), String::new());
+    let entry = template.tally.latest;
+    for (line, separator) in [entry.head].into_iter().chain(entry.cause).zip(["", "\n"]) {
+        let shortened = cut(line, MAX_LINE_BYTES);
+        let redacted = redact::text(&shortened);
+        example.extend([separator, &cut(&redacted, MAX_EXAMPLE_LINE_BYTES)]);
+        masked.clear();
+        shape::mask(&redacted, masked);
+        // Otherwise the template is just this line's shape.
+        if redacted != line || template.words.contains(&WILDCARD) {
+            *masked = with_only(&template.words, masked);
+        }
+        pattern.extend([separator, &cut(&worded(masked), MAX_PATTERN_BYTES)]);
     }
-    let constant: HashSet<&u64> = constant_words.iter().collect();
-    let line_pattern = |line: &String| {
-        let mut masked = Vec::new();
-        shape::mask(line, &mut masked);
-        let pieces = shape::pieces(&masked).map(|piece| {
-            let is_kept = !shape::is_word(piece[0])
-                || constant.contains(&shape::hash(piece))
-                || piece == redact::MARKER.trim_matches(['[', ']']).as_bytes();
-            str::from_utf8(piece).ok().filter(|_| is_kept).unwrap_or(VARIABLE)
-        });
-        cut(&pieces.collect::<String>(), MAX_PATTERN_BYTES).into_owned()
-    };
-    example.iter().map(line_pattern).collect::<Vec<_>>().join("\n")
+    LogTemplate {
+        pattern: if template.words.is_empty() { VARIABLE.to_owned() } else { pattern },
+        severity: template.severity,
+        count: template.tally.count,
+        during: template.tally.during,
+        example,
+        new: is_new(template, baseline),
+        buckets: counted.map_or_else(Vec::new, |_| template.tally.buckets.to_vec()),
+    }
+}
+
+/// Masks every other word too.
+fn with_only(constant_words: &[u64], shape: &[u8]) -> Vec<u8> {
+    let marker = redact::MARKER.trim_matches(['[', ']']).as_bytes();
+    let mut result = Vec::with_capacity(shape.len());
+    pieces(shape, |piece| {
+        let is_kept = !is_word(piece[0]) || constant_words.contains(&shape::hash(piece)) || piece == marker;
+        result.extend_from_slice(if is_kept { piece } else { &[MASK] });
+    });
+    result
 }

@@ -191,6 +191,24 @@ fn odd_text_is_no_trouble() {
 }
 
 #[test]
+fn words_and_level_marks_give_the_severity() {
+    use LogSeverity::*;
+    for (line, severity) in [
+        ("the terrace is a criterion", Routine),
+        ("status=405", Routine),
+        ("status=503", Error),
+        ("INFO retrying after an error", Warning),
+        (r#"{"level": "info", "msg": "failed"}"#, Warning),
+        ("more info: it failed", Error),
+        ("[warn] slow", Warning),
+        ("E0102 08:00:00 gone", Error),
+        ("java.lang.OutOfMemoryError", Fatal),
+    ] {
+        assert_eq!(condensed(line).templates[0].severity, severity, "{line}");
+    }
+}
+
+#[test]
 fn colours_are_dropped() {
     assert_eq!(condensed("\x1b[1;31mFATAL\x1b[0m no config\n").lines[0].text, "FATAL no config");
 }
