@@ -2,6 +2,8 @@
 
 use inquest_schemas::{Span, SpanEvent, SpanKind, cut};
 
+use crate::condense::pattern;
+
 const MAX_TEXT_BYTES: usize = 300;
 const MAX_EVENTS: usize = 32;
 /// The most exact first.
@@ -55,7 +57,7 @@ pub fn apply<'a>(span: &mut Span, attributes: impl IntoIterator<Item = (&'a str,
 
 /// Records an event. An error's message becomes the span's exception, unless it has one.
 pub fn add_event<'a>(span: &mut Span, name: &str, attributes: impl IntoIterator<Item = (&'a str, &'a str)>) {
-    let (mut error, mut message) = (name == "exception", None);
+    let (mut error, mut message) = (matches!(name, "exception" | "error"), None);
     for (key, value) in attributes {
         match key {
             "level" | "severity" | "log.severity" => {
@@ -72,6 +74,14 @@ pub fn add_event<'a>(span: &mut Span, name: &str, attributes: impl IntoIterator<
     if span.events.len() < MAX_EVENTS && !span.events.contains(&event) {
         span.events.push(event);
     }
+}
+
+/// Records a log entry of OpenTracing's kind, which has its name among its fields.
+pub fn add_log(span: &mut Span, fields: &[(&str, &str)]) {
+    let field = |wanted: &str| fields.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value);
+    // The name is often a sentence, whose numbers would make each a new kind of event.
+    let name = pattern(field("event").or(field("message")).unwrap_or("log"));
+    add_event(span, &name, fields.iter().copied());
 }
 
 /// No convention names this attribute, so any such as `jvm.gc.pause_ms` is read. Without a unit it is in milliseconds.

@@ -96,10 +96,36 @@ fn otlp_lines_are_found_by_content() {
             "status": {"code": "STATUS_CODE_ERROR"},
         }]}],
     }]});
-    let files = Files::from_memory(vec![("spans".into(), format!("{line}\n{line}\n").into_bytes())]);
+    let other = json!({"resourceMetrics": []});
+    let files = Files::from_memory(vec![("spans".into(), format!("{other}\n{line}\n{line}\n").into_bytes())]);
     let [read, _] = &files.spans[..] else { panic!("{:?}", files.unused) };
     assert_eq!((read.kind, read.duration_micros, read.error), (SpanKind::Server, 3_000_000, true));
     assert_eq!((read.gc_pause_micros, read.exception.as_deref()), (Some(2_800_000), Some("Timeout")));
     assert_eq!(read.events, [inquest_schemas::SpanEvent { name: "exception".into(), error: true }]);
     assert_eq!((read.namespace.as_deref(), &read.parent), (Some("shop"), &None));
+}
+
+#[test]
+fn a_spans_logs_are_its_events() {
+    let pair = |key: &str, value: &str| json!({"key": key, "value": value});
+    let logs = |fields: &str| {
+        json!([
+            {fields: [pair("message", "cache miss 12")]},
+            {fields: [pair("event", "error"), pair("message", "no stock")]},
+        ])
+    };
+    let jaeger = json!({"processes": {}, "spans": [{
+        "traceID": "a", "spanID": "b", "processID": "p", "operationName": "buy", "startTime": 1, "duration": 1,
+        "logs": logs("fields"),
+    }]});
+    let skywalking = json!({"spans": [{
+        "traceId": "a", "segmentId": "s", "spanId": 0, "parentSpanId": -1, "serviceCode": "cart",
+        "startTime": 1, "endTime": 2, "type": "Entry", "logs": logs("data"),
+    }]});
+    for trace in [jaeger, skywalking] {
+        let span = formats::read(trace.to_string().as_bytes()).unwrap().remove(0);
+        let events: Vec<_> = span.events.iter().map(|event| (&*event.name, event.error)).collect();
+        assert_eq!(events, [("cache miss <*>", false), ("error", true)]);
+        assert_eq!(span.exception.as_deref(), Some("no stock"));
+    }
 }

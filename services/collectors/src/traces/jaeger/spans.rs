@@ -1,6 +1,6 @@
 //! Spans in Jaeger's internal form, which is also what its interface downloads.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use inquest_schemas::{Span, SpanKind};
 use jiff::Timestamp;
@@ -55,6 +55,12 @@ struct Tag {
     value: Value,
 }
 
+impl Tag {
+    fn pair(&self) -> (&str, Cow<'_, str>) {
+        (&self.key, self.value.as_str().map_or_else(|| self.value.to_string().into(), Into::into))
+    }
+}
+
 /// Reads a trace's `spans` and `processes`.
 pub fn read(spans: &str, processes: &str) -> anyhow::Result<Vec<Span>> {
     let processes: HashMap<String, Process> = serde_json::from_str(processes)?;
@@ -68,12 +74,8 @@ fn span(written: Written, processes: &HashMap<String, Process>) -> anyhow::Resul
     let process = processes.get(&written.process);
     let logged = written.logs.iter().flatten().flat_map(|log| log.fields.iter().flatten());
     let shared = process.into_iter().flat_map(|process| process.tags.iter().flatten());
-    let tags: Vec<(&str, String)> = (written.tags.iter().flatten().chain(logged).chain(shared))
-        .map(|Tag { key, value }| {
-            (key.as_str(), value.as_str().map_or_else(|| value.to_string(), Into::into))
-        })
-        .collect();
-    let get = |wanted: &str| tags.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value.as_str());
+    let tags: Vec<_> = written.tags.iter().flatten().chain(logged).chain(shared).map(Tag::pair).collect();
+    let get = |wanted: &str| tags.iter().find(|(key, _)| *key == wanted).map(|(_, value)| &**value);
     let references = written.references.into_iter().flatten();
     let parent = references
         .filter(|reference| reference.trace_id == written.trace_id)
@@ -98,6 +100,10 @@ fn span(written: Written, processes: &HashMap<String, Process>) -> anyhow::Resul
         exception: get("otel.status_description").map(Into::into),
         ..Span::default()
     };
-    attributes::apply(&mut span, tags.iter().map(|(key, value)| (*key, value.as_str())));
+    attributes::apply(&mut span, tags.iter().map(|(key, value)| (*key, &**value)));
+    for log in written.logs.iter().flatten() {
+        let fields = log.fields.iter().flatten().filter_map(|tag| Some((&*tag.key, tag.value.as_str()?)));
+        attributes::add_log(&mut span, &Vec::from_iter(fields));
+    }
     Ok(span)
 }

@@ -96,5 +96,9 @@ fn span(written: &Written) -> anyhow::Result<Span> {
     });
     let host = written.peer.as_deref().map(|peer| peer.rsplit_once(':').map_or(peer, |(host, _)| host));
     attributes::apply(&mut span, pairs.chain(host.map(|host| ("server.address", host))));
+    for log in &written.logs {
+        let fields = log.data.iter().flatten().filter_map(|pair| Some((&*pair.key, pair.value.as_deref()?)));
+        attributes::add_log(&mut span, &Vec::from_iter(fields));
+    }
     Ok(span)
 }
