@@ -28,4 +28,4 @@ pub use gate::check;
 pub use projection::{Projection, project};
 
 /// Raised whenever a change to the proofs can change a verdict.
-pub const PROOFS_VERSION: u32 = 1;
+pub const PROOFS_VERSION: u32 = 2;

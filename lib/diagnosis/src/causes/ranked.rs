@@ -7,21 +7,21 @@ pub const CAUSES: &[Declaration] = &[
     Declaration::new(
         "container.cpu_saturated",
         "A container uses all the CPU that its limit allows.",
-        "Use rose well above its baseline to near the limit, and the service's calls slowed within two minutes of that.",
+        "Use rose well above its baseline to near the limit, and the service's calls slowed within two minutes of that, by enough to account for the subject's.",
         |snapshot| best(snapshot, Fault::CpuSaturated),
     )
     .ranked(),
     Declaration::new(
         "container.cpu_throttled",
         "A container is held back by its CPU limit.",
-        "Throttling rose well above its baseline, and the service's calls slowed within two minutes of that.",
+        "Throttling rose well above its baseline, and the service's calls slowed within two minutes of that, by enough to account for the subject's.",
         |snapshot| best(snapshot, Fault::CpuThrottled),
     )
     .ranked(),
     Declaration::new(
         "network.delay",
         "Calls to or from a service lose time on the way.",
-        "Time lost between client and server spans on its links with two other services, while its own time and CPU stayed as usual.",
+        "Time lost between client and server spans on its links with two other services, enough to account for the subject's slow calls, while its own time and CPU stayed as usual.",
         |snapshot| best(snapshot, Fault::NetworkDelay),
     )
     .ranked(),
@@ -52,7 +52,7 @@ pub const CAUSES: &[Declaration] = &[
     suspected(
         "app.exception",
         "A service fails requests by itself.",
-        "A marked rise in its errors, or a new error in its spans, with none in what it calls.",
+        "A marked rise in its errors, a new error in its spans, or one in its log while a caller stops short, with none in what it calls.",
         |snapshot| best(snapshot, Fault::Exception),
     ),
     suspected(

@@ -64,12 +64,20 @@ impl Clock {
         Period { from: self.alerts.map_or(self.window.to, |alerts| alerts.from) - PROMPT, ..self.window }
     }
 
+    pub fn has_alert(&self) -> bool {
+        self.alerts.is_some()
+    }
+
+    /// Whether it began too long after the alerts to have raised them.
+    pub fn is_late(&self, period: Period) -> bool {
+        self.alerts.is_some_and(|alerts| period.from > alerts.to + PROMPT)
+    }
+
     /// From 1, for a period that fits the alert, to 0 for one that cannot have raised it.
     pub fn timeliness(&self, period: Period) -> f64 {
         match self.alerts {
             Some(alerts) if period.to < alerts.from - RULE_RANGE => 0.0,
-            Some(alerts) if period.from > alerts.to + PROMPT => UNTIMELY,
-            _ if period.to < self.current().from => UNTIMELY,
+            _ if self.is_late(period) || period.to < self.current().from => UNTIMELY,
             _ => 1.0,
         }
     }

@@ -40,7 +40,7 @@ struct Api {
 pub fn drilldown(scope: &Scope, evidence: &[Evidence]) -> Vec<ObjectRef> {
     let snapshot = Snapshot::new(scope, evidence);
     let links = Links::new(&snapshot);
-    let services = Services::new(&snapshot, &links);
+    let services = Services::new(&snapshot, &links, Default::default());
     let current = services.clock.current();
     let mut apis = traced(&services);
     if !apis.iter().any(|api| api.rate.range(current.from..).next().is_some()) {

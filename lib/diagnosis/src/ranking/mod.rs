@@ -11,18 +11,17 @@ mod shift;
 mod signs;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 
 use std::collections::BTreeMap;
 
 use inquest_schemas::{Evidence, ObjectRef, Scope, Suspect};
 
-pub use self::{krca::drilldown, signs::Fault};
+pub use self::{krca::drilldown, signs::Fault, thresholds::Thresholds};
 use self::{services::Services, signs::Sign};
 use crate::{changes, finding::Finding, graph::Links, snapshot::Snapshot, wording::short};
 
 const MAX_RANKED: usize = 5;
-/// The weight at which a sign is reported as the cause. Lighter ones only order the suspects.
-const STANDS_OUT: f64 = 1.5;
 /// What each further sign against a suspect adds, as a share of its weight.
 const CORROBORATION: f64 = 0.2;
 /// How much more a suspect weighs when it was changed just before.
@@ -54,7 +53,7 @@ impl Case {
         (self.signs[0].score() + CORROBORATION * further) * if self.changed { CHANGED } else { 1.0 }
     }
 
-    fn suspect(&self, first: Option<&ObjectRef>) -> Suspect {
+    fn suspect(&self, services: &Services, first: Option<&ObjectRef>) -> Suspect {
         let shown = || self.signs.iter().take(2).map(|sign| &sign.finding);
         let mut reasons: Vec<String> = shown().map(|finding| finding.summary.clone()).collect();
         reasons.extend(self.changed.then(|| "it was changed shortly before".to_owned()));
@@ -63,8 +62,7 @@ impl Case {
                 Some("placed lower because it was at another time".to_owned())
             }
             Some(first) => Some(format!("a weaker sign than that of {}", short(first))),
-            None if self.signs[0].weight < STANDS_OUT => Some("too slight to name as the cause".to_owned()),
-            None => None,
+            None => self.signs[0].shortfall(services).map(|what| format!("too {what} to name as the cause")),
         });
         let mut citations: Vec<_> = shown().flat_map(Finding::citations).collect();
         citations.sort();
@@ -75,11 +73,15 @@ impl Case {
 
 impl Ranking {
     pub(crate) fn new<'a>(snapshot: &'a Snapshot<'a>) -> Self {
+        Self::with(snapshot, Thresholds::default())
+    }
+
+    pub fn with<'a>(snapshot: &'a Snapshot<'a>, thresholds: Thresholds) -> Self {
         if !snapshot.has_telemetry() {
             return Self::default();
         }
         let links = Links::new(snapshot);
-        let services = Services::new(snapshot, &links);
+        let services = Services::new(snapshot, &links, thresholds);
         let mut by_subject: BTreeMap<ObjectRef, Vec<Sign>> = BTreeMap::new();
         for sign in signs::all(&services) {
             by_subject.entry(sign.finding.subject.clone()).or_default().push(sign);
@@ -98,9 +100,12 @@ impl Ranking {
         let places = (0..).zip(&cases);
         Self {
             suspects: places
-                .map(|(place, case)| case.suspect((place > 0).then_some(&sign.finding.subject)))
+                .map(|(place, case)| case.suspect(&services, (place > 0).then_some(&sign.finding.subject)))
                 .collect(),
-            best: (sign.weight >= STANDS_OUT).then(|| (sign.fault, signs::complete(&services, &first.signs))),
+            best: sign
+                .shortfall(&services)
+                .is_none()
+                .then(|| (sign.fault, signs::complete(&services, &first.signs))),
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Telemetry sorted by the service that it is about, and the calls between services.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use inquest_schemas::{Calls, ObjectRef, RelationKind, Series, Signal, likely_owner};
 
-use super::{clock::Clock, rise::Reading};
+use super::{Thresholds, clock::Clock, rise::Reading};
 use crate::{
     graph::{Links, Names},
     snapshot::{Seen, Snapshot, same_object},
@@ -27,11 +30,17 @@ impl<'a> Service<'a> {
     pub fn series(&self, wanted: Signal) -> impl Iterator<Item = Seen<'a, Series>> {
         self.series.iter().filter(move |(signal, _)| *signal == wanted).map(|(_, series)| *series)
     }
+
+    /// Whether anything measures how long its calls take.
+    pub fn is_timed(&self) -> bool {
+        !self.calls.is_empty() || self.series(Signal::LatencySeconds).next().is_some()
+    }
 }
 
 pub struct Services<'a> {
     pub snapshot: &'a Snapshot<'a>,
     pub clock: Clock,
+    pub thresholds: Thresholds,
     pub all: Vec<Service<'a>>,
     /// Null when the subject is not one service.
     pub subject: Option<usize>,
@@ -44,7 +53,7 @@ pub struct Services<'a> {
 }
 
 impl<'a> Services<'a> {
-    pub fn new(snapshot: &'a Snapshot<'a>, links: &Links) -> Self {
+    pub fn new(snapshot: &'a Snapshot<'a>, links: &Links, thresholds: Thresholds) -> Self {
         let ends = |wanted: RelationKind| {
             let edges = links.edges().filter(move |edge| edge.kind == wanted);
             edges.map(|edge| (&links.entities()[edge.from], &links.entities()[edge.to]))
@@ -52,6 +61,7 @@ impl<'a> Services<'a> {
         let mut this = Self {
             snapshot,
             clock: Clock::new(snapshot.scope),
+            thresholds,
             all: Vec::new(),
             subject: None,
             nodes: BTreeMap::new(),
@@ -165,9 +175,11 @@ impl<'a> Services<'a> {
         found
     }
 
-    /// The objects in which callers feel a service's fault.
+    /// The objects in which callers feel a service's fault. The newest pod leads, so that its rollout is shown.
     pub fn fronts(&self, service: &Service) -> Vec<ObjectRef> {
-        let pods = self.snapshot.pods_of(&service.id).map(|pod| pod.object.id());
+        let mut pods: Vec<_> = self.snapshot.pods_of(&service.id).map(|pod| pod.object).collect();
+        pods.sort_by_key(|pod| Reverse(pod.created_at()));
+        let pods = pods.into_iter().map(|pod| pod.id());
         let fronts = self.backends.iter().filter(|(_, backend)| same_object(backend, &service.id));
         let fronts: BTreeSet<_> = fronts.map(|(front, _)| front).collect();
         pods.chain(fronts).chain([&service.id]).cloned().collect()

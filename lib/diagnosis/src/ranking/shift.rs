@@ -6,12 +6,14 @@ use super::clock::{Clock, Period, longest_silence};
 const LEAST_BASELINE: f64 = 5.0;
 /// What happens to more calls than this, at the best of times, is an ordinary branch.
 const MOST_USUAL: f64 = 0.45;
-/// A changing mix of requests moves shares too, but by less than this.
-const LEAST_ODDS_RATIO: f64 = 8.0;
 const BRANCH: f64 = 0.1;
 const LEAST_DIFFERENCE: f64 = 0.05;
 /// Thousands of shares are tested, so one counts only when it is about e^this times likelier changed than not.
 const LEAST_SURPRISE: f64 = 6.0;
+/// A search finds every stray failure, so a few prove nothing.
+const LEAST_SAMPLED: f64 = 5.0;
+/// In a sample, something is new when it is found this many times as often as in all the time before.
+const NOVELTY: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Share {
@@ -48,8 +50,15 @@ pub struct Shift {
     pub is_branch: bool,
 }
 
+impl Shift {
+    /// Whether it would show however the calls were picked: it hardly happened before, and now it does.
+    pub fn is_new(&self) -> bool {
+        self.during.hits >= LEAST_SAMPLED.max(NOVELTY * self.usual.hits)
+    }
+}
+
 /// `shares` are in order of time, and `outside` holds the calls of other times.
-pub fn find(shares: &[(i64, Share)], outside: Share, clock: &Clock) -> Option<Shift> {
+pub fn find(shares: &[(i64, Share)], outside: Share, odds_ratio: f64, clock: &Clock) -> Option<Shift> {
     let sum = |shares: &[(i64, Share)]| shares.iter().map(|(_, share)| *share).sum::<Share>();
     if sum(shares).hits == 0.0 {
         return None;
@@ -66,7 +75,7 @@ pub fn find(shares: &[(i64, Share)], outside: Share, clock: &Clock) -> Option<Sh
     let usual: Share = [outside, sum(&shares[..first])].into_iter().sum();
     let odds = |rate: f64| rate / (1.0 - rate);
     let surprise = during.surprise(during.rate(), usual.rate());
-    let is_marked = odds(during.rate()) >= LEAST_ODDS_RATIO * odds(usual.rate())
+    let is_marked = odds(during.rate()) >= odds_ratio * odds(usual.rate())
         && during.rate() >= usual.rate() + LEAST_DIFFERENCE;
     let after = sum(&shares[last + 1..]);
     (usual.count >= LEAST_BASELINE && is_marked && surprise >= LEAST_SURPRISE).then_some(Shift {

@@ -12,7 +12,7 @@ use inquest_schemas::{Claim, Evidence, ObjectRef, Series, Signal, Spread, Tally,
 
 use self::latency::Slow;
 use super::{
-    clock::Period,
+    clock::{MINUTE, Period},
     rise::{self, Bar, Reading, Rise},
     services::{Service, Services},
 };
@@ -48,6 +48,8 @@ pub struct Sign {
     /// About the logarithm of how far the measure moved, so that different measures compare.
     pub weight: f64,
     pub timeliness: f64,
+    /// The seconds that it is seen to add to a call.
+    lost: f64,
     pub finding: Finding,
 }
 
@@ -67,7 +69,7 @@ impl Sign {
         let clock = &services.clock;
         let timeliness = if ended { clock.timeliness_of_ended(period) } else { clock.timeliness(period) };
         let finding = Finding::about(subject, summary, effect).proven_if(false);
-        Self { fault, service: None, period, weight, timeliness, finding }
+        Self { fault, service: None, period, weight, timeliness, lost: 0.0, finding }
     }
 
     fn against(
@@ -88,9 +90,44 @@ impl Sign {
         Self { finding: self.finding.claim(text, evidence), ..self }
     }
 
-    fn proven_if(mut self, holds: bool) -> Self {
-        self.finding.strength = if holds { Verdict::Proven } else { Verdict::Suspected };
-        self
+    /// Proven to add so many seconds to a call, if that is given.
+    fn proven_to_lose(mut self, seconds: Option<f64>) -> Self {
+        self.finding.strength = if seconds.is_some() { Verdict::Proven } else { Verdict::Suspected };
+        Self { lost: seconds.unwrap_or_default(), ..self }
+    }
+
+    /// Its main claim, for use in another suspect's finding.
+    fn named_claim(&self) -> Claim {
+        let Claim { text, citations } = self.finding.claims[0].clone();
+        Claim { text: format!("{}: {text}", self.finding.subject.name), citations }
+    }
+
+    /// What keeps it from being named as the cause, if anything.
+    pub fn shortfall(&self, services: &Services) -> Option<&'static str> {
+        let clock = &services.clock;
+        if self.weight < services.thresholds.stands_out {
+            Some("slight")
+        } else if clock.is_late(self.period) {
+            Some("late")
+        } else {
+            // Among many measures, some always flare briefly. Only an alert says that one of them was felt.
+            (!clock.has_alert() && self.period.length() < MINUTE).then_some("brief")
+        }
+    }
+
+    /// A real fault in a dependency may still not be what the subject suffers from.
+    fn accounts_for_symptom(&self, services: &Services, slow: &[Slow]) -> bool {
+        let is_felt = |subject: usize| {
+            slow.iter().any(|slow| {
+                slow.service == subject
+                    && slow.rise.period.meets(self.period)
+                    && self.lost >= latency::ACCOUNTS_FOR * slow.rise.excess()
+            })
+        };
+        (self.timeliness >= 1.0 || !services.clock.has_alert())
+            && services.subject.is_none_or(|subject| {
+                self.service == Some(subject) || !services.all[subject].is_timed() || is_felt(subject)
+            })
     }
 
     pub fn score(&self) -> f64 {
@@ -112,12 +149,15 @@ impl From<Rise> for When {
 
 pub fn all(services: &Services) -> Vec<Sign> {
     let slow = latency::slowness(services);
-    let mut signs = cpu::signs(services, &slow);
-    signs.extend(network::signs(services));
+    let delays = network::signs(services);
+    let mut signs = cpu::signs(services, &slow, &delays);
+    signs.extend(delays);
     signs.extend(latency::signs(services, &slow));
-    signs.extend(steps::signs(services));
+    let steps = steps::signs(services);
+    let logged = logs::signs(services, &steps);
+    signs.extend(steps);
     signs.extend(failures::signs(services, &slow));
-    signs.extend(logs::signs(services));
+    signs.extend(logged);
     signs.retain(|sign| {
         sign.timeliness > 0.0 && sign.service.is_none_or(|place| services.all[place].in_reach)
     });
@@ -146,6 +186,9 @@ pub fn complete(services: &Services, signs: &[Sign]) -> Finding {
 
     let depends = |place: usize| services.below([place]).iter().any(|below| struck.contains(below));
     let mut slow = latency::slowness(services);
+    if !sign.accounts_for_symptom(services, &slow) {
+        finding.strength = Verdict::Suspected;
+    }
     slow.retain(|slow| {
         slow.rise.period.meets(sign.period) && services.all[slow.service].in_reach && depends(slow.service)
     });
@@ -185,15 +228,6 @@ fn span_rise(
     let mut rise = rise::find(&readings, outside, SLOWER, &services.clock)?;
     rise.period.to += i64::from(calls.bucket_seconds) * 1000;
     Some(rise)
-}
-
-/// Whether spans show how a service fared in a period. They say more than its metrics do.
-fn is_traced(service: &Service, period: Period) -> bool {
-    service
-        .calls
-        .iter()
-        .flat_map(|calls| &calls.buckets)
-        .any(|tally| period.meets(Period { from: tally.at, to: tally.at }))
 }
 
 /// The series that show a service's CPU was no busier than usual in a period. None when that is unknown.

@@ -1,4 +1,8 @@
-use inquest_schemas::{Caller, Calls, Diagnosis, EvidenceKind, Interval, Signal, Spread, Tally};
+mod restraint;
+mod sampled;
+mod signs;
+
+use inquest_schemas::{Caller, Calls, Diagnosis, EvidenceKind, Interval, Signal, Spread, Tally, Verdict};
 use serde_json::{Value, json};
 
 use super::drilldown;
@@ -43,7 +47,7 @@ fn chain(latencies: [f64; 4], during: During) -> Cluster {
 }
 
 /// Twenty calls a minute, which take their one step, and which `fault` alters in the last minutes.
-fn trace(cluster: &mut Cluster, caller: Option<&str>, service: &str, step: &str, fault: fn(&mut Tally)) {
+fn calls(caller: Option<&str>, service: &str, step: &str, fault: Alteration) -> Calls {
     let tally = |minutes| {
         let (time, gap) = (spread(30), caller.map(|_| spread(2)));
         let at = ago(minutes).as_millisecond();
@@ -54,7 +58,7 @@ fn trace(cluster: &mut Cluster, caller: Option<&str>, service: &str, step: &str,
         }
         tally
     };
-    let calls = Calls {
+    Calls {
         service: service.into(),
         operation: "get".into(),
         caller: caller.map(|name| Caller { namespace: None, service: name.into(), operation: "get".into() }),
@@ -62,10 +66,13 @@ fn trace(cluster: &mut Cluster, caller: Option<&str>, service: &str, step: &str,
         bucket_seconds: 60,
         buckets: (1..30).rev().map(tally).collect(),
         ..Calls::default()
-    };
+    }
+}
+
+fn record(cluster: &mut Cluster, calls: Calls) {
     cluster.record(
         EvidenceKind::Calls,
-        named("Service", service),
+        named("Service", &calls.service),
         Interval::between(ago(30), ago(0)),
         json!(calls),
     );
@@ -77,9 +84,9 @@ fn spread(millis: u64) -> Spread {
 
 fn traced(orders: fn(&mut Tally), stock: fn(&mut Tally)) -> Cluster {
     let mut cluster = Cluster::new();
-    trace(&mut cluster, None, "web", "call orders: get", |_| {});
-    trace(&mut cluster, Some("web"), "orders", "span save", orders);
-    trace(&mut cluster, Some("orders"), "stock", "span query", stock);
+    record(&mut cluster, calls(None, "web", "call orders: get", |_| {}));
+    record(&mut cluster, calls(Some("web"), "orders", "span save", orders));
+    record(&mut cluster, calls(Some("orders"), "stock", "span query", stock));
     cluster
 }
 
@@ -167,11 +174,13 @@ fn spans_tell_own_time_the_network_errors_and_skipped_work_apart() {
 }
 
 #[test]
-fn a_delay_on_two_links_is_proven_only_when_the_cpu_is_known_to_be_calm() {
+fn a_delay_on_two_links_is_proven_only_when_it_is_felt_and_the_cpu_is_calm() {
     let delayed: fn(&mut Tally) = |tally| tally.gap = Some(spread(300));
     let mut cluster = traced(delayed, delayed);
     assert_eq!(outcome(&of_web(&cluster)), "suspected network.delay service/orders");
     measure(&mut cluster, Signal::CpuCores, "orders", json!({}), &readings(0.2, 0.2, NEVER));
+    assert_eq!(outcome(&of_web(&cluster)), "suspected network.delay service/orders");
+    measure(&mut cluster, Signal::LatencySeconds, "web", json!({}), &readings(0.05, 0.65, NOW));
     assert_eq!(outcome(&of_web(&cluster)), "proven network.delay service/orders");
 }
 

@@ -1,11 +1,11 @@
 //! Services that are slow by themselves, and not because of what they call.
 
-use inquest_schemas::{Evidence, Signal};
+use inquest_schemas::{Evidence, EvidenceKind, Signal, Spread, Tally};
 
-use super::{Fault, SLOWER, Sign, calm_cpu, fit, highest, is_traced, over_calls, slower, span_rise};
+use super::{Fault, SLOWER, Sign, calm_cpu, fit, highest, over_calls, slower, span_rise};
 use crate::{
     ranking::{
-        clock::MINUTE,
+        clock::{MINUTE, Period},
         rise::Rise,
         services::{Service, Services},
     },
@@ -13,8 +13,8 @@ use crate::{
 };
 
 /// A request may call a callee several times, so one that lost this share of its caller's time accounts for it.
-const ACCOUNTS_FOR: f64 = 0.22;
-/// Beside spans, which tell a service's own time from the rest, latency metrics count for this much.
+pub const ACCOUNTS_FOR: f64 = 0.22;
+/// Beside unsampled spans, which tell a service's own time from the rest, latency metrics count for this much.
 const BESIDE_SPANS: f64 = 0.3;
 /// A caller whose requests arrive slowly makes its callees look slow too.
 const BELOW_WORST: f64 = 0.5;
@@ -53,7 +53,7 @@ pub fn slowness<'a>(services: &Services<'a>) -> Vec<Slow<'a>> {
 pub fn signs(services: &Services, slow: &[Slow]) -> Vec<Sign> {
     let mut signs: Vec<Sign> =
         (0..services.all.len()).filter_map(|place| own_time(services, place)).collect();
-    let untraced = slow.iter().filter(|each| !is_traced(&services.all[each.service], each.rise.period));
+    let untraced = slow.iter().filter(|each| !is_left_to_spans(services, each));
     let origins: Vec<&Slow> = untraced.filter(|each| !is_accounted_for(services, each, slow)).collect();
     signs.extend(origins.iter().map(|origin| {
         let (rise, mut sign) = (origin.rise, from_metrics(services, origin, slow));
@@ -71,6 +71,23 @@ pub fn signs(services: &Services, slow: &[Slow]) -> Vec<Sign> {
         sign
     }));
     signs
+}
+
+/// Spans say more than metrics do. But a sample can miss a short fault, so it overrules them only
+/// where it shows the fault clearly, or that the time went elsewhere.
+fn is_left_to_spans(services: &Services, slow: &Slow) -> bool {
+    let (all, period) = (&services.all[slow.service].calls, slow.rise.period);
+    let heaviest = |time: fn(&Tally) -> Option<Spread>| {
+        let rises = all.iter().filter_map(|calls| span_rise(services, calls, time));
+        rises.filter(|rise| rise.period.meets(period)).map(|rise| rise.weight(SLOWER.margin)).reduce(f64::max)
+    };
+    let mut complete = all.iter().filter(|calls| !calls.sampled).flat_map(|calls| &calls.buckets);
+    slow.evidence.kind == EvidenceKind::Calls
+        || complete.any(|tally| period.meets(Period { from: tally.at, to: tally.at }))
+        || match heaviest(|tally| Some(tally.own)) {
+            Some(weight) => weight >= services.thresholds.stands_out,
+            None => heaviest(|tally| Some(tally.duration)).is_some(),
+        }
 }
 
 fn own_time(services: &Services, place: usize) -> Option<Sign> {
@@ -118,7 +135,10 @@ fn from_metrics(services: &Services, origin: &Slow, slow: &[Slow]) -> Sign {
     // A proxy's clock runs while bytes are on their way; a process's own does not.
     let is_proxied = (services.snapshot.pods_of(&service.id))
         .any(|pod| pod.spec.all_containers().any(|container| PROXIES.contains(&container.name.as_str())));
-    let (fault, summary) = if is_proxied && !calm.is_empty() {
+    let (fault, summary) = if is_proxied
+        && !calm.is_empty()
+        && !service.calls.iter().any(|calls| calls.sampled)
+    {
         let lost = seconds(rise.excess());
         (
             Fault::NetworkDelay,
@@ -130,7 +150,7 @@ fn from_metrics(services: &Services, origin: &Slow, slow: &[Slow]) -> Sign {
             format!("answers {} later, and nothing that it calls accounts for that", seconds(rise.excess())),
         )
     };
-    let has_spans = services.all.iter().any(|other| !other.calls.is_empty());
+    let has_spans = services.all.iter().flat_map(|other| &other.calls).any(|calls| !calls.sampled);
     let lost = rise.excess().ln_1p() * rise.confidence();
     let weight = (rise.weight(SLOWER.margin) + lost) * if has_spans { BESIDE_SPANS } else { 1.0 };
     let mut sign = Sign::against(services, origin.service, fault, rise.into(), weight, summary)

@@ -15,8 +15,37 @@ use crate::{
 const MOST_WEIGHT: f64 = 1.2;
 /// The count that gives half of that.
 const HALF_COUNT: f64 = 10.0;
+/// A stray error or two explains nothing.
+const LEAST_TELLING: f64 = MOST_WEIGHT / 3.0;
 
-pub fn signs(services: &Services) -> Vec<Sign> {
+/// Spans can show that a caller stops short without showing why. The deepest service below it that began
+/// to log an error at the same time takes the blame, with the weight of both.
+pub fn signs(services: &Services, from_spans: &[Sign]) -> Vec<Sign> {
+    let is_above = |caller: &Sign, callee: &Sign| {
+        caller.service != callee.service
+            && (caller.period.from - callee.period.from).abs() <= MINUTE
+            && callee.service.is_some_and(|place| services.below(caller.service).contains(&place))
+    };
+    let logged = new_errors(services);
+    let is_telling = |sign: &Sign| sign.weight >= LEAST_TELLING;
+    let effect = |log: &Sign| {
+        let is_origin =
+            is_telling(log) && !logged.iter().any(|deeper| is_telling(deeper) && is_above(log, deeper));
+        let effects = from_spans
+            .iter()
+            .filter(|sign| is_origin && sign.fault == Fault::WrongResult && is_above(sign, log));
+        effects.max_by(|a, b| a.score().total_cmp(&b.score()))
+    };
+    let effects: Vec<_> = logged.iter().map(effect).collect();
+    let joined = |(mut log, effect): (Sign, Option<&Sign>)| {
+        log.weight += effect.map_or(0.0, |effect| effect.weight);
+        log.finding.claims.extend(effect.map(Sign::named_claim));
+        log
+    };
+    logged.into_iter().zip(effects).map(joined).collect()
+}
+
+fn new_errors(services: &Services) -> Vec<Sign> {
     let sign = |(place, service): (usize, &Service)| {
         let logs = services.snapshot.pods_of(&service.id).flat_map(|pod| services.snapshot.logs(pod.object));
         let templates =

@@ -15,8 +15,6 @@ use crate::{
     wording::{list, seconds},
 };
 
-/// The gap is usually short and steady, so the same factor says more here than in a service's own time.
-const GAP_WEIGHT: f64 = 2.0;
 /// Quantiles from two histograms differ by a bucket's width for no reason.
 const METRIC_GAP: Bar = Bar { factor: 3.0, margin: 0.05 };
 /// Packets a second.
@@ -130,7 +128,8 @@ fn delay(services: &Services, place: usize, delays: &[Delay]) -> Sign {
         delays.iter().map(|delay| name(if delay.callee == place { delay.caller } else { delay.callee })),
     );
     let summary = format!("calls between it and {peers} lose {} on the way", seconds(rise.excess()));
-    let weight = rise.weight(SLOWER.margin) * if delays[0].is_traced { GAP_WEIGHT } else { 1.0 };
+    let weight =
+        rise.weight(SLOWER.margin) * if delays[0].is_traced { services.thresholds.gap_weight } else { 1.0 };
     let when = When { period, ended: delays.iter().all(|delay| delay.rise.ended) };
     let mut sign = Sign::against(services, place, Fault::NetworkDelay, when, weight, summary);
     for Delay { caller, callee, rise, evidence, .. } in delays.iter().take(4) {
@@ -155,7 +154,7 @@ fn delay(services: &Services, place: usize, delays: &[Delay]) -> Sign {
         return sign;
     }
     sign.claim("its CPU was no busier than usual".to_owned(), calm)
-        .proven_if(witnesses >= 2 && is_prompt && !is_paused && !is_biased)
+        .proven_to_lose((witnesses >= 2 && is_prompt && !is_paused && !is_biased).then_some(rise.excess()))
 }
 
 fn packet_loss(services: &Services, place: usize) -> Option<Sign> {
@@ -170,7 +169,7 @@ fn packet_loss(services: &Services, place: usize) -> Option<Sign> {
         place,
         Fault::PacketLoss,
         rise.into(),
-        2.0 * GAP_WEIGHT * rise.weight(0.5),
+        2.0 * services.thresholds.gap_weight * rise.weight(0.5),
         summary,
     );
     Some(sign.claim(lost_packets(&rise), [series.evidence]))

@@ -46,7 +46,14 @@ fn delay(services: &Services, name: &str, signs: &[&Sign]) -> Option<Sign> {
         .iter()
         .filter(|other| other.period.meets(first.period) && !calls(first, other) && !calls(other, first));
     let together: Vec<&&Sign> = [first].into_iter().chain(apart).collect();
-    if together.len() < 2 {
+    // Where nothing shows who calls whom, or nothing runs elsewhere, sharing a node says nothing.
+    let is_mapped = |place: usize| {
+        !services.all[place].callees.is_empty()
+            || services.all.iter().any(|other| other.callees.contains(&place))
+    };
+    let has_contrast = services.all.iter().flat_map(|service| &service.nodes).any(|other| *other != name);
+    if together.len() < 2 || !has_contrast || !together.iter().filter_map(|sign| sign.service).all(is_mapped)
+    {
         return None;
     }
     let names = list(together.iter().map(|sign| &sign.finding.subject.name));
@@ -55,11 +62,7 @@ fn delay(services: &Services, name: &str, signs: &[&Sign]) -> Option<Sign> {
         When { period: first.period, ended: together.iter().all(|sign| sign.finding.effect.recovered) };
     let weight = together.iter().map(|sign| sign.weight).sum();
     let mut sign = Sign::new(services, node(services, name), Fault::NodeDelay, when, weight, summary);
-    for each in together {
-        let mut claim = each.finding.claims[0].clone();
-        claim.text = format!("{}: {}", each.finding.subject.name, claim.text);
-        sign.finding.claims.push(claim);
-    }
+    sign.finding.claims.extend(together.iter().map(|each| each.named_claim()));
     Some(sign)
 }
 

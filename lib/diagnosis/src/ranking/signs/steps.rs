@@ -7,6 +7,7 @@ use inquest_schemas::{Calls, Step, Tally};
 use super::{Fault, Sign, When};
 use crate::{
     ranking::{
+        clock::MINUTE,
         services::Services,
         shift::{self, Share, Shift},
     },
@@ -69,6 +70,10 @@ impl<'a> Operation<'a> {
             let (mut shares, mut outside) = (BTreeMap::<i64, Share>::new(), Vec::new());
             for calls in &calls {
                 let place = calls.steps.iter().position(|each| Some(each.as_str()) == name);
+                // A caller that never needed the step does not skip it, however its share of the calls grows.
+                if place.is_none() && !is_error(step) && has_past(services, calls) {
+                    continue;
+                }
                 outside.extend(calls.outside.iter().map(|tally| share(tally, step, place)));
                 for tally in &calls.buckets {
                     let sum = shares.entry(tally.at).or_default();
@@ -76,7 +81,10 @@ impl<'a> Operation<'a> {
                 }
             }
             let shares: Vec<_> = shares.into_iter().filter(|(_, share)| share.count > 0.0).collect();
-            Some((step, shift::find(&shares, outside.into_iter().sum(), &services.clock)?))
+            let odds_ratio = services.thresholds.odds_ratio;
+            let shift = shift::find(&shares, outside.into_iter().sum(), odds_ratio, &services.clock)?;
+            // A sample favours failed traces, so a steady trickle of them can fill whole buckets.
+            (shift.is_new() || calls.iter().all(|calls| !calls.sampled)).then_some((step, shift))
         };
         let mut changes: Vec<_> = names.into_iter().map(Some).chain([None]).filter_map(change).collect();
         let fit = |shift: &Shift| shift.surprise.ln() * services.clock.timeliness(shift.period);
@@ -156,6 +164,12 @@ impl<'a> Operation<'a> {
         Sign::against(services, self.service, fault, when, weight, summary)
             .claim(text, self.calls.iter().take(4).map(|calls| calls.evidence))
     }
+}
+
+/// Whether some of these calls are from well before the symptom.
+fn has_past(services: &Services, calls: &Calls) -> bool {
+    let is_early = |tally: &Tally| tally.at < services.clock.current().from - 5 * MINUTE;
+    calls.outside.is_some() || calls.buckets.first().is_some_and(is_early)
 }
 
 fn is_error(step: Option<Step>) -> bool {
