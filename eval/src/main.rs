@@ -37,6 +37,8 @@ enum Command {
     Compare(benchmark::compare::Args),
     /// Ask about the fault-free time before each case; fail on any `proven`
     Quiet(benchmark::predict::Input),
+    /// Choose the ranking's thresholds on the other days' cases, and score each day with them
+    Holdout(benchmark::predict::Input),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -51,5 +53,6 @@ fn main() -> anyhow::Result<()> {
         Command::Compare(args) => benchmark::compare::run(&args),
         Command::Quiet(input) => benchmark::quiet::run(&input),
         Command::Ablate(input) => benchmark::ablate::run(&input),
+        Command::Holdout(input) => benchmark::holdout::run(&input),
     }
 }

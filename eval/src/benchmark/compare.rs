@@ -7,7 +7,9 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
 use inquest_diagnosis::{draft, ranking};
-use inquest_schemas::{Context, Evidence, EvidenceKind, ObjectRef, Scope, Series, Signal};
+use inquest_schemas::{
+    Calls, Context, Evidence, EvidenceKind, JsonText, ObjectRef, Scope, Series, Signal, Step,
+};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::json;
@@ -94,6 +96,10 @@ fn answers(context: &Context) -> Answers {
             inquest(&|context| context.evidence.retain(|item| !is_dropped(item))),
         ),
         (
+            "Inquest, without span events",
+            inquest(&|context| context.evidence.iter_mut().for_each(drop_events)),
+        ),
+        (
             "Inquest, without spans",
             inquest(&|context| context.evidence.retain(|item| item.kind != EvidenceKind::Calls)),
         ),
@@ -101,6 +107,19 @@ fn answers(context: &Context) -> Answers {
     ];
     let signals = context.evidence.iter().filter(|item| signal(item).is_some());
     Answers { by_method, metrics: (context.scope.clone(), signals.cloned().collect()) }
+}
+
+/// As in an installation whose logs are not attached to its spans.
+fn drop_events(item: &mut Evidence) {
+    let calls = (item.kind == EvidenceKind::Calls).then(|| item.body.parse::<Calls>().ok()).flatten();
+    let Some(mut calls) = calls else { return };
+    let is_event = |step: &String| matches!(Step::read(step), Step::Event(_) | Step::Error(_));
+    for tally in calls.buckets.iter_mut().chain(&mut calls.outside) {
+        let mut steps = calls.steps.iter();
+        tally.steps.retain(|_| !steps.next().is_some_and(is_event));
+    }
+    calls.steps.retain(|step| !is_event(step));
+    item.body = JsonText::new(&json!(calls));
 }
 
 fn signal(item: &Evidence) -> Option<Series> {

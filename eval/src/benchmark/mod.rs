@@ -3,6 +3,7 @@
 pub mod ablate;
 pub mod compare;
 mod files;
+pub mod holdout;
 pub mod import;
 pub mod predict;
 mod prediction;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use inquest::Question;
+use inquest_schemas::Interval;
 
 pub use files::Files;
 pub use source::Source;
@@ -48,6 +50,11 @@ pub trait Benchmark: Sync {
 
     /// The files and the question for the time before the fault, where the case's telemetry covers it.
     fn quiet(&self, case: &Case) -> Result<Option<(Files, Question)>>;
+
+    /// When the case's fault was at work, where that can reach into another case's quiet time.
+    fn injected(&self, _: &Case) -> Result<Option<Interval>> {
+        Ok(None)
+    }
 
     /// The benchmark's name for one of the product's cause ids.
     fn cause_label(&self, id: &str) -> Option<&'static str>;

@@ -1,6 +1,7 @@
 //! `inquest-eval score`: joins predictions with the labels, and prints Markdown.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::{fmt, fs, io};
 
@@ -25,9 +26,17 @@ pub fn run(args: &Args) -> Result<()> {
         None => io::read_to_string(io::stdin())?,
     };
     let all = join(&labels, &lines)?;
-    println!("{}\n\n{}\n\nMisses:\n", summary(&all), confusion(&all));
-    all.iter().filter(|scored| !scored.is_right()).for_each(|miss| println!("- {miss}"));
-    Ok(())
+    Ok(print(io::stdout(), &all)?)
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(mut out: impl Write, all: &[Scored]) -> io::Result<()> {
+    let misses: String =
+        all.iter().filter(|scored| !scored.is_right()).map(|miss| format!("- {miss}\n")).collect();
+    match write!(out, "{}\n\n{}\n\nMisses:\n\n{misses}", summary(all), confusion(all)) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
 pub fn labels(selection: &Selection) -> Result<BTreeMap<String, Label>> {
@@ -200,6 +209,16 @@ mod tests {
             confusion(&all)
                 .ends_with("| oom | 5 | 1 | a cause with no label 1, abstained 2, another object 1 |")
         );
+    }
+
+    #[test]
+    fn a_closed_pipe_is_no_error_but_a_full_disk_is() {
+        let labels = five_labels();
+        let all = join(&labels, PREDICTIONS).unwrap();
+        let (reader, writer) = io::pipe().unwrap();
+        drop(reader);
+        assert!(print(writer, &all).is_ok());
+        assert!(print(&mut [0; 8][..], &all).is_err());
     }
 
     #[test]

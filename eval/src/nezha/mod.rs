@@ -72,6 +72,10 @@ impl Benchmark for Nezha {
         Ok(Some((files, about(Interval { from: to - QUIET, to }))))
     }
 
+    fn injected(&self, case: &Case) -> Result<Option<Interval>> {
+        Ok(Some(Interval { from: utc(&case.name)?, to: window(case)?.to }))
+    }
+
     fn cause_label(&self, _: &str) -> Option<&'static str> {
         None
     }
