@@ -28,8 +28,8 @@ lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --locked -- --deny warnings
     git ls-files -z '*.sh' run .ci/run | xargs -0 shellcheck
-    ruff check --no-cache eval
-    ruff format --no-cache --check eval
+    ruff check --no-cache eval examples
+    ruff format --no-cache --check eval examples
     git ls-files -z '*.py' | xargs -0 mypy --strict --ignore-missing-imports --cache-dir=/dev/null
 
 # Rewrite the files that are generated from the code

@@ -30,3 +30,11 @@ if ! command -v chromedriver >/dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium chromium-driver
 fi
+
+# A script, since a link would lead Python out of its virtual environment.
+if ! command -v python-examples >/dev/null; then
+  python3 -m venv "$services/python"
+  "$services/python/bin/pip" install --quiet --requirement examples/requirements.txt
+  printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$services/python/bin/python" >"$services/python-examples"
+  chmod +x "$services/python-examples"
+fi

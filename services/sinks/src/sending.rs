@@ -12,7 +12,7 @@ use crate::{
 
 /// After this, a notification that keeps failing lets the others go first: the fault may be its own.
 const HOLD_THE_QUEUE: SignedDuration = SignedDuration::from_mins(2);
-const NEXT_TURN: SignedDuration = SignedDuration::from_mins(2);
+const LONGEST_TURN: SignedDuration = SignedDuration::from_mins(2);
 const GIVE_UP: SignedDuration = SignedDuration::from_hours(72);
 /// How long after a report its page may still come, and the shortest time between two looks for it.
 const AWAIT_A_PAGE: SignedDuration = SignedDuration::from_mins(10);
@@ -56,7 +56,7 @@ impl Sink {
 }
 
 /// Sets the notification's next time after an attempt that was due `at`, and answers for its notice.
-pub fn settle(
+fn settle(
     notification: &mut Notification,
     delivered: Result<Delivered, Setback>,
     at: Timestamp,
@@ -76,11 +76,33 @@ pub fn settle(
         }
         Err(Setback::Retry(reason)) if failing_for > HOLD_THE_QUEUE => {
             tracing::warn!(reason, "will retry after the others");
-            (Some(now + NEXT_TURN), Some(failing_since), Ok(()))
+            (Some(now + (failing_for / 8).min(LONGEST_TURN)), Some(failing_since), Ok(()))
         }
         Err(refusal @ Setback::Reject(_)) => (None, None, Err(refusal)),
         Err(retry) => return Err(retry),
     };
     (notification.due, notification.failing_since) = (due, failing_since);
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failing_notification_holds_the_queue_then_takes_turns_and_at_last_is_parked() {
+        let (at, mut notification) = (Timestamp::UNIX_EPOCH, Notification::default());
+        let mut fail = |setback, minutes| {
+            let (due, now) = (notification.due.unwrap_or(at), at + SignedDuration::from_mins(minutes));
+            let outcome = settle(&mut notification, Err(setback), due, now);
+            (outcome, notification.due.map(|due| due.duration_since(at).as_mins()))
+        };
+        let (outage, told_to_wait) =
+            (|| Setback::retry("503"), Setback::RetryAfter("429".into(), Default::default()));
+        assert!(matches!(fail(outage(), 1), (Err(Setback::Retry(_)), None)));
+        assert!(matches!(fail(outage(), 8), (Ok(()), Some(9))));
+        assert!(matches!(fail(outage(), 60), (Ok(()), Some(62))));
+        assert!(matches!(fail(told_to_wait, 62), (Err(Setback::RetryAfter(..)), Some(62))));
+        assert!(matches!(fail(outage(), 73 * 60), (Err(Setback::Reject(_)), None)));
+    }
 }

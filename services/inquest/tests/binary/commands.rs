@@ -8,6 +8,7 @@ use crate::harness::*;
 fn the_demo_diagnoses_its_recordings_and_ignores_the_settings() {
     let home = Home::new()
         .with("INQUEST_NATS__URL", format!("nats://127.0.0.1:{}", free_port()))
+        .with("INQUEST_SINKS__UNFINISHED__KIND", "teams")
         .with("INQUEST_CLUSTER", "x");
     let reports = home.json(&["demo"]);
     let answers: Vec<_> =

@@ -8,5 +8,6 @@ mod incidents;
 mod metrics;
 mod openapi;
 mod s3;
+mod sinks;
 mod stages;
 mod viewer;
