@@ -1,8 +1,8 @@
 //! Puts each report into the notification where it belongs.
 
 use inquest_archive::ArchiveError;
-use inquest_schemas::{Report, RevisionId};
-use inquest_streams::{Outcome, Setback};
+use inquest_schemas::{Digest, Report, RevisionId};
+use inquest_streams::{Entry, Outcome, Setback};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -46,9 +46,7 @@ impl Sink {
             return Ok(());
         }
         notification.admit(&report, self.marks(&report).await?);
-        notification.schedule(Timestamp::now(), self.configured.fold_wait);
-        let wake_at = notification.wake_at();
-        entry.commit(notification, wake_at, Vec::new()).await
+        self.schedule(entry, notification, &report).await
     }
 
     async fn place(&self, earlier: Option<&Placement>, report: &Report) -> Result<Placement, Setback> {
@@ -86,9 +84,36 @@ impl Sink {
             return Ok(());
         }
         notification.folded_away = notification.members.is_empty().then(|| report.revision_id());
-        notification.schedule(Timestamp::now(), self.configured.fold_wait);
+        self.schedule(entry, notification, report).await
+    }
+
+    async fn schedule(
+        &self,
+        entry: Entry<'_, Notification>,
+        mut notification: Notification,
+        report: &Report,
+    ) -> Outcome {
+        let now = Timestamp::now();
+        if notification.due.is_none() {
+            notification.turn = self.take_turn(report, now).await?;
+        }
+        notification.schedule(now, self.configured.fold_wait);
         let wake_at = notification.wake_at();
         entry.commit(notification, wake_at, Vec::new()).await
+    }
+
+    /// A namespace's notifications fall due a little slower than they can be sent. So a storm in one waits
+    /// on timers, and not in the queue ahead of another's first alert.
+    async fn take_turn(&self, report: &Report, now: Timestamp) -> Result<Timestamp, Setback> {
+        let pause = self.configured.target.pause();
+        if pause.is_zero() {
+            return Ok(now);
+        }
+        let namespace = Digest::of(&report.diagnosis.subject.home_namespace());
+        let (entry, next) = self.turns.open(&self.key(&format!("turn.{namespace}"))).await?;
+        let turn = next.unwrap_or(now).max(now);
+        entry.commit(turn + pause * 4 / 3, Timestamp::MAX, Vec::new()).await?;
+        Ok(turn)
     }
 
     async fn read(&self, id: &str) -> Result<Notification, Setback> {

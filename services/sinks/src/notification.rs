@@ -23,8 +23,8 @@ pub struct Notification {
     pub folded_away: Option<RevisionId>,
     /// When it is next to be sent.
     pub due: Option<Timestamp>,
-    /// When the first of the changes that are due was made.
-    pub changed_at: Timestamp,
+    /// The earliest that the changes which are due may be sent.
+    pub turn: Timestamp,
     pub failing_since: Option<Timestamp>,
     pub sent: Sent,
 }
@@ -130,13 +130,11 @@ impl Notification {
         self.members.insert(report.incident_id, member);
     }
 
-    /// Makes it due, once no other change has come for `wait`.
+    /// Makes it due, once its turn has come and no other change has for `wait`.
     pub fn schedule(&mut self, now: Timestamp, wait: Duration) {
         let wait = if self.cause.is_some() { wait } else { Duration::ZERO };
-        match self.due {
-            Some(due) if due <= now => {}
-            Some(_) => self.due = Some((now + wait).min(self.changed_at + wait * LONGEST_WAITS).max(now)),
-            None => (self.changed_at, self.due) = (now, Some(now + wait)),
+        if self.due.is_none_or(|due| due > now) {
+            self.due = Some((now + wait).min(self.turn + wait * LONGEST_WAITS).max(self.turn).max(now));
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use inquest_archive::Archive;
 use inquest_config::SinkSettings;
 use inquest_streams::{Book, Broker, Consumer, Ledger, Notice, Outcome, Stage};
+use jiff::Timestamp;
 use url::Url;
 
 use crate::{filing::Placement, notification::Notification, route::Route, targets::Target};
@@ -40,6 +41,8 @@ pub struct Sink {
     pub placements: Ledger<Placement>,
     /// The id of the latest notification of each proven cause.
     pub causes: Ledger<String>,
+    /// When each namespace may next send.
+    pub turns: Ledger<Timestamp>,
 }
 
 impl Sink {
@@ -60,6 +63,7 @@ impl Sink {
             notifications: Ledger::new(broker.clone(), Book::Notified),
             placements: Ledger::new(broker.clone(), Book::Notified),
             causes: Ledger::new(broker.clone(), Book::Notified),
+            turns: Ledger::new(broker.clone(), Book::Notified),
         }
     }
 

@@ -52,6 +52,19 @@ async fn slack_is_edited_and_the_others_hear_only_news() {
 }
 
 #[tokio::test]
+async fn a_storm_in_one_namespace_does_not_hold_up_another() {
+    let (deployment, stand_in) = (deployment().await, StandIn::start().await);
+    configure(&deployment.home, &stand_in, &[("plain", "slack_webhook", "/incoming/T1", "")]);
+    let _reporter = deployment.home.serve("reporter").await;
+    let storm: Vec<_> = (0..40).map(|n| Incident::about(&deployment, "storm", &format!("web{n}"))).collect();
+    futures::future::join_all(storm.iter().map(|it| it.report(1, Firing, Abstain, "noise"))).await;
+    stand_in.until("/incoming", "noise").await;
+    Incident::about(&deployment, "calm", "web").report(1, Firing, Abstain, "first alert").await;
+    let place = async || stand_in.taken("/incoming").iter().position(|it| it.text.contains("first alert"));
+    assert!(eventually("the other namespace", place).await < 30);
+}
+
+#[tokio::test]
 async fn markup_stays_text_and_a_huge_report_fits() {
     let (deployment, stand_in) = (deployment().await, StandIn::start().await);
     configure(

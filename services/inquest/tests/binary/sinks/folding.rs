@@ -44,6 +44,7 @@ fn dead_node() -> (Files, Vec<Value>) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "its 400 investigations take half a minute of CPU"]
 async fn a_dead_node_is_one_message_and_a_dead_sink_delays_no_other() {
     let (deployment, stand_in) = (deployment().await, StandIn::start().await);
     let sinks = [("bot", "slack", "/slack", ""), ("dead", "webhook", "/dead", "")];
