@@ -94,7 +94,8 @@ impl Home {
             r#"listen: "127.0.0.1:{port}"
 logfile_size_limit: 10MB
 logfile_max_num: 2
-jetstream {{ sync_interval: always }}
+# Left to itself, the server refuses streams whose limits add up to more than 75% of the disk that is free now.
+jetstream {{ sync_interval: always, max_file_store: 1000TB }}
 authorization {{
   users: [
     {{ user: inquest, password: "{password}" }}

@@ -1,6 +1,11 @@
 //! The `nats-server` process, tied to this one's life.
 
-use std::{process::Stdio, time::Duration};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
 
 use anyhow::{Context as _, ensure};
 use rustix::process::{Pid, Signal, kill_process};
@@ -11,12 +16,29 @@ use super::files::Home;
 const PROGRAM: &str = "nats-server";
 /// The first release that can sync to disk before it acknowledges.
 const OLDEST: [u32; 2] = [2, 10];
-const HOW_TO_GET_IT: &str = "Put nats-server 2.10 or later on PATH (`brew install nats-server`, \
-    `apt install nats-server` on Debian 13 or Ubuntu 24.04, or https://github.com/nats-io/nats-server/releases), \
-    or set INQUEST_NATS__URL to a broker of your own";
+const HOW_TO_GET_IT: &str = "
+`serve` and `demo` need nats-server 2.10 or later, beside inquest or on PATH. It is one file:
+  macOS                      brew install nats-server
+  Debian 13, Ubuntu 24.04    sudo apt install nats-server
+  Inquest's checkout         ./run install
+  anywhere                   https://github.com/nats-io/nats-server/releases
+For `serve`, you can instead set INQUEST_NATS__URL to a broker of your own. `investigate` and `analyze` need neither.";
+
+/// The one beside this binary, as in a release archive, or else the one on `PATH`.
+fn program() -> PathBuf {
+    let beside = env::current_exe().and_then(|path| path.canonicalize()).ok();
+    let mut folders = Vec::from_iter(beside.as_deref().and_then(Path::parent).map(PathBuf::from));
+    folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    // Debian installs it where only root's PATH leads.
+    if folders.contains(&PathBuf::from("/usr/bin")) {
+        folders.push("/usr/sbin".into());
+    }
+    let mut programs = folders.into_iter().map(|folder| folder.join(PROGRAM));
+    programs.find(|program| program.is_file()).unwrap_or_else(|| PROGRAM.into())
+}
 
 pub async fn require_server() -> anyhow::Result<()> {
-    let output = Command::new(PROGRAM).arg("--version").output().await;
+    let output = Command::new(program()).arg("--version").output().await;
     let output = output.map_err(|error| anyhow::anyhow!("cannot run {PROGRAM}: {error}. {HOW_TO_GET_IT}"))?;
     let said = String::from_utf8_lossy(&output.stdout);
     let version: Vec<u32> =
@@ -37,7 +59,7 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(home: &Home) -> anyhow::Result<Self> {
-        let mut command = Command::new(PROGRAM);
+        let mut command = Command::new(program());
         command
             .arg("--config")
             .arg(home.config_file())
