@@ -1,8 +1,10 @@
 //! Turns the archive's settings into an object store.
 
 use std::{
+    error::Error,
     fmt::Display,
     fs::DirBuilder,
+    iter::successors,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -59,7 +61,7 @@ macro_rules! cloud {
         }
         let is_set = |key: &str| key.parse().is_ok_and(|key| builder.get_config_value(&key).is_some());
         require_credentials($settings, $credentials, is_set)?;
-        Arc::new(builder.build().map_err(invalid)?) as Arc<dyn ObjectStore>
+        Arc::new(builder.build().map_err(unbuilt)?) as Arc<dyn ObjectStore>
     }};
 }
 
@@ -107,6 +109,15 @@ fn require_credentials(
         "no credentials: set {} in archive.options, or set archive.instance_credentials to use the machine's own",
         alternatives[0].join(" and ")
     )))
+}
+
+/// The store's own words can be as few as "builder error", when the system has no certificates.
+fn unbuilt(error: object_store::Error) -> ArchiveError {
+    let causes = successors(error.source(), |&cause| cause.source());
+    match causes.last().map(ToString::to_string).filter(|root| !error.to_string().contains(root)) {
+        Some(root) => invalid(format!("{error}: {root}")),
+        None => invalid(error),
+    }
 }
 
 fn invalid(reason: impl Display) -> ArchiveError {

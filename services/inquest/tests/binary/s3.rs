@@ -42,3 +42,15 @@ async fn the_archive_works_on_a_real_s3_server() {
             && !home.path("data/archive").exists()
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_system_without_certificates_is_named_as_the_cause() {
+    let home = (Home::new().with("INQUEST_ARCHIVE__URL", "s3://evidence"))
+        .with("INQUEST_ARCHIVE__OPTIONS__ENDPOINT", format!("https://127.0.0.1:{}", free_port()))
+        .with("INQUEST_ARCHIVE__OPTIONS__ACCESS_KEY_ID", "tester")
+        .with("INQUEST_ARCHIVE__OPTIONS__SECRET_ACCESS_KEY", "tester-secret")
+        .with("SSL_CERT_FILE", "/dev/null");
+    let error = home.fail(&["list"]);
+    assert!(error.contains("CA certificates"), "{error}");
+}
