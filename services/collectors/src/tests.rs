@@ -7,6 +7,7 @@ mod journal;
 mod live;
 mod loki;
 mod opensearch;
+mod permissions;
 mod prometheus;
 mod selection;
 mod stand_in;

@@ -1,0 +1,23 @@
+{{- with .Values.ingress }}{{ if .enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {{- include "inquest.metadata" (list $ (include "inquest.name" $)) | nindent 2 }}
+  {{- with .annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with .className }}
+  ingressClassName: {{ . | quote }}
+  {{- end }}
+  {{- if .tlsSecret }}
+  tls: [{hosts: [{{ .host | quote }}], secretName: {{ .tlsSecret | quote }}}]
+  {{- end }}
+  rules:
+    - host: {{ .host | quote }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend:
+              service: {name: {{ include "inquest.viewerService" $ }}, port: {name: http}}
+{{- end }}{{ end }}
