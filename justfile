@@ -1,6 +1,7 @@
 set positional-arguments
 
-bin := env_var_or_default("CARGO_TARGET_DIR", "target") / "debug"
+target := env_var_or_default("CARGO_TARGET_DIR", "target")
+bin := target / "debug"
 cluster := "eval/lab/cluster.sh"
 
 _list:
@@ -14,6 +15,16 @@ _build:
 demo *ARGS: _build
     "{{ bin }}/inquest" demo "$@"
 
+# Install inquest into Cargo's bin folder, with nats-server beside it if ./run had to fetch one
+install:
+    cargo install --locked --path services/inquest
+    [ ! -e .tools/bin/nats-server ] || install .tools/bin/nats-server "${CARGO_INSTALL_ROOT:-${CARGO_HOME:-$HOME/.cargo}}/bin/"
+
+# Make a release archive in dist/, of a release build or of the given binary
+dist BINARY="":
+    [ -n "$1" ] || cargo build --release --locked --package inquest
+    .ci/dist.sh "${1:-{{ target }}/release/inquest}"
+
 # Run the tests
 test *ARGS:
     cargo test --workspace --locked "$@"
@@ -22,6 +33,11 @@ test *ARGS:
 test-services *ARGS:
     .ci/services.sh
     PATH="$PWD/.tools/services:$PATH" .ci/with-opensearch.sh cargo test --workspace --locked "$@" -- --ignored
+
+# Check the chart, the alert rules, the receiver and the Compose file, with no cluster (needs apt and micromamba)
+test-deploy:
+    .ci/services.sh
+    PATH="$PWD/.tools/services:$PATH" deploy/tests/check.sh
 
 # Check formatting, lints and types (needs shellcheck, ruff and mypy)
 lint:
@@ -42,6 +58,14 @@ scenarios *ARGS: _build
     {{ cluster }} up
     {{ cluster }} exec "{{ bin }}/inquest-eval" scenarios --inquest "{{ bin }}/inquest" \
         --kubeconfig "$({{ cluster }} kubeconfig)" --context lab "$@"
+
+# Install the chart on the lab in both modes, with a debug build or the given binary (needs root: see docs/lab.md)
+chart-test BINARY="":
+    [ -n "$1" ] || cargo build --workspace --locked
+    .ci/services.sh
+    {{ cluster }} install
+    {{ cluster }} up
+    PATH="$PWD/.tools/services:$PATH" {{ cluster }} exec eval/lab/chart/test.sh "${1:-{{ bin }}/inquest}"
 
 # Record the demo's incidents again, on the lab
 record-demo: (scenarios "--dir" "eval/lab/demo" "--record" "services/inquest/demo")

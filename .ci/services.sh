@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Puts the servers that the ignored tests need into .tools/services. All but the browser are only unpacked.
+# Puts the programs that the ignored tests and the checks of deploy/ need into .tools/services. They are unpacked, not installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/apt.sh
@@ -38,3 +39,6 @@ if ! command -v python-examples >/dev/null; then
   printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$services/python/bin/python" >"$services/python-examples"
   chmod +x "$services/python-examples"
 fi
+from_debian prometheus-alertmanager amtool
+from_conda kubernetes-helm helm
+from_conda docker-compose docker-compose

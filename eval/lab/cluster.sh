@@ -106,7 +106,7 @@ for dir in "$STATE" "$TOOLS"; do
   case $dir/ in /run/* | /var/lib/* | /var/log/*) die "$dir would be hidden from the node" ;; esac
 done
 case ${1:-} in
-  exec | stop | start | pack | disk | rules | scrape)
+  exec | stop | start | pack | disk | rules | scrape | scrape-inquest | route)
     (($# > 1)) || die "$1 needs an argument"
     node_pid >/dev/null || die "the cluster is not up"
     ;;
@@ -120,9 +120,11 @@ case ${1:-} in
   stop) stop_daemon "$2" ;;
   start) stop_daemon "$2" && start_daemon "${@:2}" ;;
   pack) pack "${@:2}" ;;
-  disk) make_disk "$2" ;;
+  disk) make_disk "${@:2}" ;;
   rules) set_rules "${@:2}" ;;
   scrape) set_targets "${@:2}" ;;
+  scrape-inquest) scrape_inquest "${@:2}" ;;
+  route) set_route "$2" ;;
   node-init) node_init ;;
-  *) die "usage: cluster.sh install | up | down | kubeconfig | exec | stop | start | pack | disk | rules | scrape" ;;
+  *) die "usage: cluster.sh install | up | down | kubeconfig | exec | stop | start | pack | disk | rules | scrape | scrape-inquest | route" ;;
 esac

@@ -4,6 +4,7 @@
 images() { on_node ctr --address "$SOCKET" --namespace k8s.io images "$@"; }
 
 # pack NAME:TAG [PROGRAM...]: an image of BusyBox and these programs, with any libraries that they name.
+# A file that is not executable keeps its path.
 pack() {
   local dir root applet program library
   dir=$(mktemp -d "$RUN/image.XXXXXX")
@@ -16,6 +17,7 @@ pack() {
     ln -s busybox "$root/bin/$applet"
   done
   for program in "${@:2}"; do
+    [[ -x $program ]] || { cp -L --parents -t "$root" "$program" && continue; }
     cp -L --remove-destination "$program" "$root/bin/"
     for library in $(LD_LIBRARY_PATH=$TOOLS/deb/usr/lib/x86_64-linux-gnu ldd "$program" 2>/dev/null | grep -o '/[^ ]*'); do
       case $library in

@@ -24,6 +24,9 @@ EOF
   cat >>"$RUN/prometheus.yml" <<EOF
   - job_name: applications # Debian's Prometheus is built without Kubernetes discovery.
     file_sd_configs: [{files: ["$RUN/targets/*.json"]}]
+  - job_name: inquest
+    authorization: {credentials_file: "$RUN/inquest-token"}
+    file_sd_configs: [{files: ["$RUN/targets/inquest/*.json"]}]
   - job_name: kube-proxy
     static_configs: [{targets: ["127.0.0.1:10249"], labels: {node: $NODE}}]
     metric_relabel_configs: [{source_labels: [__name__], regex: "kubeproxy_.*", action: keep}]
@@ -33,14 +36,16 @@ EOF
     static_configs: [{targets: ["127.0.0.1:10259"]}]
     metric_relabel_configs: [{source_labels: [__name__], regex: "scheduler_pending_pods", action: keep}]
 EOF
-  cat >"$RUN/alertmanager.yml" <<EOF
+  cat >"$RUN/alertmanager-default.yml" <<EOF
 route: {receiver: webhook, group_by: [alertname, namespace], group_wait: 1s, group_interval: 5s}
 receivers: [{name: webhook, webhook_configs: [{url: "$WEBHOOK_URL", send_resolved: true}]}]
 EOF
+  cp "$RUN/alertmanager-default.yml" "$RUN/alertmanager.yml"
+  mkdir "$RUN/targets/inquest"
   daemon alertmanager prometheus-alertmanager --config.file "$RUN/alertmanager.yml" \
     --storage.path "$RUN/alertmanager" --web.listen-address 127.0.0.1:9093 --cluster.listen-address=
   daemon prometheus prometheus --config.file "$RUN/prometheus.yml" \
-    --storage.tsdb.path "$RUN/prometheus" --web.listen-address 127.0.0.1:9090 --web.enable-lifecycle
+    --storage.tsdb.path "$RUN/prometheus" --web.listen-address 0.0.0.0:9090 --web.enable-lifecycle
   wait_for "Alertmanager ready" http_ok http://127.0.0.1:9093/-/ready
   wait_for "Prometheus ready" http_ok http://127.0.0.1:9090/-/ready
 }
@@ -56,4 +61,16 @@ set_rules() {
 set_targets() {
   printf '%s' "${2:-[]}" >"$RUN/targets/$1.new"
   mv "$RUN/targets/$1.new" "$RUN/targets/$1.json"
+}
+
+# scrape_inquest TOKEN [JSON]: the same for the job "inquest", whose metrics need the read token.
+scrape_inquest() {
+  printf '%s' "$1" >"$RUN/inquest-token"
+  set_targets inquest/pods "${2:-}"
+}
+
+# set_route CONFIG: replaces Alertmanager's configuration. The word "default" puts the lab's own back.
+set_route() {
+  if [[ $1 == default ]]; then cat "$RUN/alertmanager-default.yml"; else echo "$1"; fi >"$RUN/alertmanager.yml"
+  on_node curl -sS --fail-with-body -X POST http://127.0.0.1:9093/-/reload
 }

@@ -43,10 +43,10 @@ stop_daemon() {
   wait_for "$1 stopped" on_node test ! -e "/proc/$pid"
 }
 
-# make_disk NAME: a file system of 8 MiB at /run/disks/NAME on the node, for a local volume.
+# make_disk NAME [MIB]: a file system, of 8 MiB by default, at /run/disks/NAME on the node, for a local volume.
 make_disk() {
   on_node mkdir -p "/run/disks/$1"
-  on_node mount -t tmpfs -o size=8m tmpfs "/run/disks/$1"
+  on_node mount -t tmpfs -o "size=${2:-8}m" tmpfs "/run/disks/$1"
 }
 
 # wait_for WHAT CMD...: polls for up to three minutes.
