@@ -13,11 +13,12 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use inquest_schemas::Digest;
 
-use crate::{Broker, BrokerError};
+use crate::{Broker, BrokerError, stream_setup};
 
 const STREAM: &str = "INQUEST_JOURNAL";
 const SUBJECT: &str = "inquest.journal";
 const READ_BATCH: u64 = 500;
+const SET_UP_RETRIES: usize = 5;
 
 #[derive(Clone)]
 pub struct Journal {
@@ -43,8 +44,15 @@ impl Journal {
             num_replicas: broker.replicas(),
             ..Default::default()
         };
-        let created = broker.jetstream().create_or_update_stream(config).await;
-        created.map_err(BrokerError::at(format!("set up the stream {STREAM}")))?;
+        // A cluster that is busy with every other stage's start may time out or refuse.
+        let mut retries = 0..SET_UP_RETRIES;
+        while let Err(error) = stream_setup::ensure(broker.jetstream(), config.clone()).await {
+            if retries.next().is_none() {
+                return Err(error);
+            }
+            tracing::warn!(%error, "waiting for the broker");
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
         Ok(Self { broker: broker.clone(), prefix: format!("{SUBJECT}.{}", token(cluster)) })
     }
 

@@ -11,6 +11,7 @@ mod reports;
 mod runner;
 mod spool;
 mod stage;
+mod stream_setup;
 mod survey;
 mod topology;
 

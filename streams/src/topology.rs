@@ -10,7 +10,7 @@ use async_nats::jetstream::{
 use futures::future::try_join_all;
 use inquest_config::NatsSettings;
 
-use crate::BrokerError;
+use crate::{BrokerError, stream_setup};
 
 /// A stream and the subject that feeds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,11 +133,7 @@ pub async fn apply(
     providers: &[&'static str],
     sinks: &[Consumer],
 ) -> Result<(), BrokerError> {
-    let streams = streams(settings).into_iter().map(|config| async move {
-        let doing = format!("set up the stream {}", config.name);
-        jetstream.create_or_update_stream(config).await.map_err(BrokerError::at(doing))
-    });
-    try_join_all(streams).await?;
+    try_join_all(streams(settings).into_iter().map(|config| stream_setup::ensure(jetstream, config))).await?;
 
     let consumers = Consumer::all(providers).chain(sinks.iter().copied()).map(|consumer| async move {
         let mut config = pull::Config {
