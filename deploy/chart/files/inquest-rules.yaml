@@ -44,7 +44,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Inquest has parked messages that it could not handle.
-          description: List them with `inquest dead-letters`.
+          description: List them with `inquest dead-letters list`.
       - alert: InquestStreamNearlyFull
         # These three drop their oldest messages by design. The others refuse new ones.
         expr: |

@@ -9,6 +9,7 @@ lab=eval/lab/cluster.sh
 here=eval/lab/chart
 # Alertmanager would not send an earlier run's alerts again, so each run has its own.
 shop=shop-$$ billing=billing-$$
+scratch=$(mktemp -d)
 account=system:serviceaccount:monitoring:inquest
 
 kube() { kubectl --namespace monitoring "$@"; }
@@ -47,6 +48,7 @@ finish() {
     kube logs --selector app.kubernetes.io/name=inquest --prefix --tail 15 || true
   fi
   [[ -n ${KEEP:-} ]] || clean --wait=false
+  rm -rf "$scratch"
 }
 
 prepare() {
@@ -62,7 +64,8 @@ prepare() {
   # Far less than the streams' limits add up to, as on a volume that the archive has nearly filled.
   $lab disk "$shop" 256
   apply volume.yaml
-  $lab pack inquest:test "$inquest" "$(command -v nats-server)" /etc/ssl/certs/ca-certificates.crt
+  ln -s "$inquest" "$scratch/inquest"
+  $lab pack inquest:test "$scratch/inquest" "$(command -v nats-server)" /etc/ssl/certs/ca-certificates.crt
   $lab pack backends:1 "$(command -v nats-server)" "$(command -v minio)"
   apply backends.yaml --namespace backends
   say "images packed"
@@ -76,8 +79,7 @@ release() {
 
 # Gives Alertmanager the configuration that users get. It runs on the node, without the cluster's DNS or its Secrets.
 connect() {
-  local targets token_file
-  token_file=$(dirname "$KUBECONFIG")/ingest-token
+  local targets token_file=$scratch/ingest-token
   token ingest >"$token_file"
   $lab route "$(alertmanager_config |
     sed "s|inquest.monitoring.svc:8480|$(address inquest)|; s|/etc/alertmanager/secrets/inquest-tokens/ingest-token|$token_file|")"
@@ -110,6 +112,16 @@ streams() {
     jq '.account_details[].stream_detail[].config'
 }
 has_first_report() { [[ $(read_api "/v1/incidents/$incident/report?revision=1") == "$report" ]]; }
+
+# The operator's kinds are not installed here.
+test_every_value() {
+  local render=(helm template inquest deploy/chart --namespace monitoring --values deploy/tests/everything.yaml)
+  "${render[@]}" --set "rbac.namespaces={$shop},monitoring.serviceMonitor=false,monitoring.inquestRules=false,monitoring.oomRules=false" |
+    kubectl apply --dry-run=server --warnings-as-errors --filename - >/dev/null
+  "${render[@]}" --show-only templates/settings.yaml | sed '1,/inquest.toml/d' >"$scratch/inquest.toml"
+  "$inquest" profiles --config "$scratch/inquest.toml" >/dev/null
+  say "with every value set, the API server takes the objects and Inquest the settings"
+}
 
 test_single() {
   local tokens pod
@@ -173,11 +185,11 @@ test_rolling_upgrade() {
 
 test_monitoring() {
   local expression name
-  # No model runs here, so its queries need only be valid.
+  # No model or sink runs here, so their queries need only be valid.
   # shellcheck disable=SC2016 # These are Grafana's variables.
   while read -r expression; do
     query "$expression" >/dev/null
-    [[ $expression == *inquest_model_* ]] || eventually "$expression" has_result "$expression" 2> >(grep ^FAILED >&2)
+    [[ $expression =~ inquest_(model|notifications)_ ]] || eventually "$expression" has_result "$expression" 2> >(grep ^FAILED >&2)
   done < <(jq --raw-output '.panels[].targets[].expr' deploy/chart/files/dashboard.json |
     sed 's/$__rate_interval\|$__range/1m/; s/$namespace/monitoring/')
   say "the dashboard's queries have results"
@@ -188,6 +200,7 @@ test_monitoring() {
 }
 
 prepare
+test_every_value
 test_single
 test_stages
 test_monitoring
