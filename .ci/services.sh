@@ -25,6 +25,9 @@ from_debian prometheus prometheus
 from_debian promtool promtool 2>/dev/null || from_debian prometheus promtool
 from_debian victoria-metrics victoria-metrics
 from_conda minio-server minio
+from_debian prometheus-alertmanager amtool
+from_conda kubernetes-helm helm
+from_conda docker-compose docker-compose
 
 # A browser needs too many libraries to be unpacked.
 if ! command -v chromedriver >/dev/null; then
@@ -39,6 +42,3 @@ if ! command -v python-examples >/dev/null; then
   printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$services/python/bin/python" >"$services/python-examples"
   chmod +x "$services/python-examples"
 fi
-from_debian prometheus-alertmanager amtool
-from_conda kubernetes-helm helm
-from_conda docker-compose docker-compose
