@@ -115,7 +115,7 @@ has_first_report() { [[ $(read_api "/v1/incidents/$incident/report?revision=1") 
 
 # The operator's kinds are not installed here.
 test_every_value() {
-  local render=(helm template inquest deploy/chart --namespace monitoring --values deploy/tests/everything.yaml)
+  local render=(helm template inquest deploy/chart --namespace monitoring --values deploy/tests/everything.yaml --no-hooks)
   "${render[@]}" --set "rbac.namespaces={$shop},monitoring.serviceMonitor=false,monitoring.inquestRules=false,monitoring.oomRules=false" |
     kubectl apply --dry-run=server --warnings-as-errors --filename - >/dev/null
   "${render[@]}" --show-only templates/settings.yaml | sed '1,/inquest.toml/d' >"$scratch/inquest.toml"
@@ -181,6 +181,7 @@ test_rolling_upgrade() {
   same "no container has crashed" 0 "$(kube get pods --selector 'app.kubernetes.io/name=inquest' -o json |
     jq '[.items[].status.containerStatuses[]?.restartCount] | add')"
   eventually "new pods have the same report" has_first_report
+  helm test inquest --namespace monitoring --logs | sed -n '/^POD LOGS/,$p' >&2
 }
 
 test_monitoring() {
