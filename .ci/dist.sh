@@ -12,7 +12,8 @@ root=$scratch/$name
 mkdir -p "$root/completions" dist
 install "$inquest" "$root/inquest"
 install "$(command -v nats-server)" "$root/nats-server"
-git archive HEAD LICENSE README.md docs deploy examples schemas/json ':(exclude)deploy/tests' | tar -x -C "$root"
+git ls-files -z LICENSE README.md docs deploy examples schemas/json ':(exclude)deploy/tests' |
+  tar -cf - --null -T - | tar -xf - -C "$root"
 cat >"$root/NOTICE" <<EOF
 $(nats-server --version) is the work of the NATS Authors, under the Apache License 2.0 (see LICENSE).
 Its source, with the licences of the Go libraries in it: https://github.com/nats-io/nats-server
