@@ -51,7 +51,7 @@ check_chart() {
   refused "its job cannot reach" persistence.enabled=false,prune.olderThan=9d
   refused "set tokens.existingSecret" settings.auth.read_token=a
   refused "the chart's to decide" settings.listen=0.0.0.0:80
-  for secret in model.key=a sinks.a.token=a loki.password=a archive.options.secret_access_key=a nats.url=nats://a:b@c \
+  for secret in model.key=a sinks.a.token=a loki.password=a hubble.token=a archive.options.secret_access_key=a nats.url=nats://a:b@c \
     sinks.a.url=https://a,settings.sinks.a.kind=teams; do
     refused "settings.${secret%%=*} would put a secret in a ConfigMap" "settings.$secret"
   done

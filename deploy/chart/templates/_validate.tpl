@@ -39,7 +39,7 @@
   {{- end -}}
 {{- end -}}
 {{- range $setting, $value := $plain -}}
-  {{- $isNamedSecret := regexMatch `^(archive\.options|model|sinks\.[^.]+|prometheus|loki|opensearch|tempo|jaeger|skywalking)\.(.*[._])?(key|token|password|secret)$` $setting -}}
+  {{- $isNamedSecret := regexMatch `^(archive\.options|model|sinks\.[^.]+|prometheus|loki|opensearch|tempo|jaeger|skywalking|hubble)\.(.*[._])?(key|token|password|secret)$` $setting -}}
   {{- $holdsPassword := and (hasSuffix "url" $setting) (ne $setting "archive.url") (regexMatch `^([a-z]+://)?[^/]*@` (toString $value)) -}}
   {{- $isWebhook := and (hasSuffix ".url" $setting) (has (get $plain (print (trimSuffix "url" $setting) "kind")) (list "slack_webhook" "teams")) -}}
   {{- if hasKey $.Values.secretSettings $setting -}}
