@@ -42,3 +42,11 @@ if ! command -v python-examples >/dev/null; then
   printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$services/python/bin/python" >"$services/python-examples"
   chmod +x "$services/python-examples"
 fi
+
+# The official MCP SDK, behind a Python of its own.
+if ! command -v mcp-python >/dev/null; then
+  python3 -m venv "$services/mcp"
+  "$services/mcp/bin/pip" install --quiet 'mcp==2.4.*'
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$services/mcp/bin/python" >"$services/mcp-python"
+  chmod +x "$services/mcp-python"
+fi

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Alert, Context, ContextId, Draft, Evidence, FoldedAlerts, IncidentState, ObjectRef, RevisionId, Scope,
-    Source,
+    Alert, Context, ContextId, Draft, Evidence, FoldedAlerts, IncidentState, ObjectRef, Report, RevisionId,
+    Scope, Source,
 };
 
 /// ingest → dedupe.
@@ -99,6 +99,12 @@ pub struct Drafted {
     pub draft: Draft,
 }
 
+/// reporter → dedupe: a report that cannot be filed, since its revision has been reported as a failure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overdue {
+    pub report: Box<Report>,
+}
+
 /// How a revision ended: any stage → reporter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Concluded {
@@ -115,4 +121,6 @@ pub enum Conclusion {
     Unchanged,
     /// No acceptable draft came. An earlier diagnosis stands, if there is one.
     Failed { reason: String },
+    /// The diagnosis of an overdue report, which stands unless a later look does.
+    Revived { report: Box<Report> },
 }

@@ -22,7 +22,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{Consumer, Message, Metrics, Outgoing, topology};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BrokerError {
@@ -183,7 +183,9 @@ impl Broker {
     }
 }
 
-async fn connect(settings: &NatsSettings) -> Result<async_nats::Client, Box<dyn Error + Send + Sync>> {
+pub(crate) async fn options(
+    settings: &NatsSettings,
+) -> Result<(ConnectOptions, Vec<ServerAddr>), async_nats::Error> {
     let urls = settings.url.as_ref().ok_or("nats.url is not set")?.expose_secret();
     let servers: Vec<ServerAddr> = urls.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>()?;
     // A prefix of its own, so that subscribers who may read `_INBOX.>` cannot read the stages' traffic.
@@ -202,6 +204,11 @@ async fn connect(settings: &NatsSettings) -> Result<async_nats::Client, Box<dyn 
     if let Some(path) = &settings.ca_file {
         options = options.add_root_certificates(path.clone()).require_tls(true);
     }
+    Ok((options, servers))
+}
+
+async fn connect(settings: &NatsSettings) -> Result<async_nats::Client, async_nats::Error> {
+    let (options, servers) = options(settings).await?;
     let options = options.retry_on_initial_connect().event_callback(|event| async move {
         match event {
             Event::ClientError(_) | Event::ServerError(_) | Event::Disconnected => {

@@ -7,6 +7,7 @@ mod ledger;
 mod message;
 mod metrics;
 mod notices;
+mod operator;
 mod reports;
 mod runner;
 mod spool;
@@ -17,11 +18,13 @@ mod topology;
 
 pub use self::{
     broker::{Broker, BrokerError, Progress},
+    dead_letters::DeadLetter,
     journal::Journal,
     ledger::{Entry, Ledger},
     message::{Message, Outgoing},
     metrics::Metrics,
     notices::Notice,
+    operator::Operator,
     reports::report_subject,
     runner::run,
     stage::{Outcome, Setback, Stage},

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use inquest_schemas::messages::{
-    AlertBatch, Case, Collect, Collected, Concluded, Drafted, Frozen, Projected,
+    AlertBatch, Case, Collect, Collected, Concluded, Conclusion, Drafted, Frozen, Overdue, Projected,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -23,6 +23,15 @@ pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
 impl Message for AlertBatch {
     const ROUTE: Route = topology::ALERTS;
 
+    fn case(&self) -> Option<&Case> {
+        None
+    }
+}
+
+impl Message for Overdue {
+    const ROUTE: Route = topology::OVERDUE;
+
+    /// Its revision has ended already.
     fn case(&self) -> Option<&Case> {
         None
     }
@@ -52,7 +61,12 @@ message_of_a_revision!(Collected => COLLECTED, id = |m| {
 message_of_a_revision!(Projected => PROJECTED);
 message_of_a_revision!(Frozen => FROZEN);
 message_of_a_revision!(Drafted => DRAFTED);
-message_of_a_revision!(Concluded => CONCLUDED);
+message_of_a_revision!(Concluded => CONCLUDED, id = |m| match &m.conclusion {
+    // A retry's success is no repeat of the failure.
+    Conclusion::Failed { .. } => format!("{}.failed", m.case.revision),
+    Conclusion::Revived { report } => format!("{}.{}", m.case.revision, report.context_revision?),
+    _ => m.case.revision.to_string(),
+});
 
 /// An encoded message, which can be stored until it is published.
 #[derive(Clone, Debug, Serialize, Deserialize)]

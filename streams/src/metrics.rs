@@ -157,7 +157,7 @@ fn gauges(survey: Option<Survey>) -> Registry {
         "Whether the broker answered",
         ConstGauge::new(i64::from(survey.is_some())),
     );
-    let Some(Survey { backlogs, fill, dead_letters }) = survey else {
+    let Some(Survey { backlogs, fill, dead_letters, .. }) = survey else {
         return registry;
     };
     registry.register("dead_letters", "Messages that are parked", ConstGauge::new(dead_letters as i64));

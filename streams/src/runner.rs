@@ -1,15 +1,21 @@
 //! The one loop behind every stage: pulling, progress acks, delayed retries, dead letters, tracing,
 //! metrics and draining.
 
+mod retries;
+
 use std::{
     panic::AssertUnwindSafe,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use async_nats::jetstream::{self, AckKind, consumer::PullConsumer};
+use async_nats::{
+    HeaderMap,
+    jetstream::{self, AckKind, consumer::PullConsumer},
+};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::{FutureExt, StreamExt};
+use bytes::Bytes;
+use futures::{FutureExt, StreamExt, future::join};
 use inquest_schemas::messages::Case;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -36,7 +42,12 @@ pub async fn run<S: Stage>(broker: Broker, stage: S, stop: CancellationToken) {
             let _ = runner.broker.apply_topology().await;
         }
     };
-    stop.run_until_cancelled(pull_forever).await;
+    let retries = async {
+        if let Err(error) = runner.answer_retries().await {
+            tracing::warn!(stage = runner.name, %error, "dead letters cannot be retried");
+        }
+    };
+    stop.run_until_cancelled(join(pull_forever, retries)).await;
     tasks.close();
     tasks.wait().await;
 }
@@ -118,16 +129,26 @@ impl<S: Stage> Runner<S> {
     /// Handles the message. A rejection that this returns has been parked.
     async fn settle(&self, message: &jetstream::Message) -> Outcome {
         let mut case = None;
-        let outcome = AssertUnwindSafe(self.handle(message, &mut case)).catch_unwind().await;
-        let outcome = outcome.unwrap_or_else(|_| Err(Setback::Reject("the handler panicked".to_owned())));
+        let outcome = self.handle(message.headers.as_ref(), &message.payload, &mut case).await;
         if let Err(Setback::Reject(reason)) = &outcome {
             self.broker.park(self.stage.consumer(), message, case, reason).await?;
         }
         outcome
     }
 
-    async fn handle(&self, message: &jetstream::Message, case: &mut Option<Case>) -> Outcome {
-        let input: S::Input = self.broker.unpack(message.headers.as_ref(), &message.payload).await?;
+    /// A panic is a rejection.
+    async fn handle(&self, headers: Option<&HeaderMap>, payload: &Bytes, case: &mut Option<Case>) -> Outcome {
+        let outcome = AssertUnwindSafe(self.dispatch(headers, payload, case)).catch_unwind().await;
+        outcome.unwrap_or_else(|_| Err(Setback::Reject("the handler panicked".to_owned())))
+    }
+
+    async fn dispatch(
+        &self,
+        headers: Option<&HeaderMap>,
+        payload: &Bytes,
+        case: &mut Option<Case>,
+    ) -> Outcome {
+        let input: S::Input = self.broker.unpack(headers, payload).await?;
         *case = input.case().cloned();
         if let Some(Case { revision, .. }) = case {
             Span::current()

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::{Broker, BrokerError, Setback, message::decode, topology};
 
 const VERSION_HEADER: &str = "Inquest-Version";
-const SPOOL_HEADER: &str = "Inquest-Spool";
+pub(crate) const SPOOL_HEADER: &str = "Inquest-Spool";
 /// Room for headers, and for the Base64 in which the broker returns a stored message.
 const USABLE_SHARE_OF_PAYLOAD_LIMIT: f64 = 0.7;
 /// Covers a payload that is spooled but not yet published, and clocks that differ.

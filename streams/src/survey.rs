@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use async_nats::jetstream::{consumer, stream};
+use async_nats::jetstream::{Context, consumer, stream};
 use futures::{TryStreamExt, future::ready, future::try_join_all};
 
 use crate::{Broker, BrokerError, topology::DEAD};
@@ -17,6 +17,8 @@ pub struct Survey {
     pub backlogs: BTreeMap<String, Backlog>,
     /// From 0 to 1, for each stream that has a limit of size.
     pub fill: BTreeMap<String, f64>,
+    /// The streams that refuse new messages when they are full, where the others drop old ones.
+    pub refusing: Vec<String>,
     pub dead_letters: u64,
 }
 
@@ -34,40 +36,48 @@ impl Broker {
         if !self.is_connected() {
             return Err(BrokerError::Away);
         }
-        let survey = tokio::time::timeout(PATIENCE, self.look_around()).await;
-        survey.map_err(BrokerError::at("look at the streams"))?
+        take(self.jetstream()).await
     }
+}
 
-    async fn look_around(&self) -> Result<Survey, BrokerError> {
-        let streams = self.own_streams().await?;
-        let mut survey = Survey::default();
-        for stream::Info { config, state, .. } in &streams {
-            if config.max_bytes > 0 {
-                survey.fill.insert(config.name.clone(), state.bytes as f64 / config.max_bytes as f64);
-            }
-            if config.name == DEAD.stream {
-                survey.dead_letters = state.messages;
-            }
+pub(crate) async fn take(jetstream: &Context) -> Result<Survey, BrokerError> {
+    let survey = tokio::time::timeout(PATIENCE, look_around(jetstream)).await;
+    survey.map_err(|_| "no answer in time").map_err(BrokerError::at("look at the streams"))?
+}
+
+async fn look_around(jetstream: &Context) -> Result<Survey, BrokerError> {
+    let streams = own_streams(jetstream).await?;
+    let mut survey = Survey::default();
+    for stream::Info { config, state, .. } in &streams {
+        if config.max_bytes > 0 {
+            survey.fill.insert(config.name.clone(), state.bytes as f64 / config.max_bytes as f64);
         }
-        let consumers =
-            try_join_all(streams.iter().map(|stream| self.durable_consumers(&stream.config.name)));
-        for consumer in consumers.await?.into_iter().flatten() {
-            let backlog = survey.backlogs.entry(consumer.name).or_default();
-            backlog.pending += consumer.num_pending;
-            backlog.unacknowledged += consumer.num_ack_pending as u64;
+        if config.discard == stream::DiscardPolicy::New {
+            survey.refusing.push(config.name.clone());
         }
-        Ok(survey)
+        if config.name == DEAD.stream {
+            survey.dead_letters = state.messages;
+        }
     }
+    let consumers =
+        try_join_all(streams.iter().map(|stream| durable_consumers(jetstream, &stream.config.name)));
+    for consumer in consumers.await?.into_iter().flatten() {
+        let backlog = survey.backlogs.entry(consumer.name).or_default();
+        backlog.pending += consumer.num_pending;
+        backlog.unacknowledged += consumer.num_ack_pending as u64;
+    }
+    Ok(survey)
+}
 
-    async fn own_streams(&self) -> Result<Vec<stream::Info>, BrokerError> {
-        let streams = self.jetstream().streams();
-        let own = streams.try_filter(|stream| ready(stream.config.name.starts_with(STREAM_PREFIX)));
-        own.try_collect().await.map_err(BrokerError::at("list the streams"))
-    }
+async fn own_streams(jetstream: &Context) -> Result<Vec<stream::Info>, BrokerError> {
+    let streams = jetstream.streams();
+    let own = streams.try_filter(|stream| ready(stream.config.name.starts_with(STREAM_PREFIX)));
+    own.try_collect().await.map_err(BrokerError::at("list the streams"))
+}
 
-    async fn durable_consumers(&self, stream: &str) -> Result<Vec<consumer::Info>, BrokerError> {
-        let consumers = self.stream(stream).await?.consumers();
-        let durable = consumers.try_filter(|consumer| ready(consumer.config.durable_name.is_some()));
-        durable.try_collect().await.map_err(BrokerError::at(format!("list the consumers of {stream}")))
-    }
+async fn durable_consumers(jetstream: &Context, stream: &str) -> Result<Vec<consumer::Info>, BrokerError> {
+    let consumers =
+        jetstream.get_stream_no_info(stream).await.map_err(BrokerError::at("open a stream"))?.consumers();
+    let durable = consumers.try_filter(|consumer| ready(consumer.config.durable_name.is_some()));
+    durable.try_collect().await.map_err(BrokerError::at(format!("list the consumers of {stream}")))
 }

@@ -21,6 +21,7 @@ pub struct Route {
 
 // A stream for each hop: in a shared one that filled up, no stage could hand its work on.
 pub const ALERTS: Route = Route { stream: "INQUEST_ALERTS", subject: "inquest.alerts" };
+pub const OVERDUE: Route = Route { stream: "INQUEST_OVERDUE", subject: "inquest.overdue" };
 pub const COLLECT: Route = Route { stream: "INQUEST_COLLECT", subject: "inquest.collect" };
 pub const COLLECTED: Route = Route { stream: "INQUEST_COLLECTED", subject: "inquest.collected" };
 pub const PROJECTED: Route = Route { stream: "INQUEST_PROJECTED", subject: "inquest.projected" };
@@ -51,6 +52,8 @@ const MAX_NOTICES: i64 = 1_000_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Consumer {
     Dedupe,
+    /// Numbers a revision for a diagnosis that a retry gave.
+    DedupeOverdue,
     Collector(&'static str),
     /// Starts a round's deadline.
     ProjectorRequests,
@@ -70,6 +73,7 @@ impl Consumer {
     pub fn name(self) -> String {
         match self {
             Self::Dedupe => "dedupe".into(),
+            Self::DedupeOverdue => "dedupe-overdue".into(),
             Self::Collector(provider) => format!("collector-{provider}"),
             Self::ProjectorRequests => "projector-requests".into(),
             Self::ProjectorAnswers => "projector-answers".into(),
@@ -85,6 +89,7 @@ impl Consumer {
     pub(crate) fn route(self) -> Route {
         match self {
             Self::Dedupe => ALERTS,
+            Self::DedupeOverdue => OVERDUE,
             Self::Collector(_) | Self::ProjectorRequests | Self::ReporterOpenings => COLLECT,
             Self::ProjectorAnswers => COLLECTED,
             Self::Freezer => PROJECTED,
@@ -99,7 +104,7 @@ impl Consumer {
         use Consumer::*;
         let fixed =
             [Dedupe, ProjectorRequests, ProjectorAnswers, Freezer, Agent, Gate, ReporterOpenings, Reporter];
-        fixed.into_iter().chain(providers.iter().copied().map(Collector))
+        fixed.into_iter().chain([DedupeOverdue]).chain(providers.iter().copied().map(Collector))
     }
 }
 
@@ -124,7 +129,7 @@ impl Book {
 
 /// The streams whose messages may refer to the spool.
 pub fn spooling_routes() -> impl Iterator<Item = Route> {
-    WORK_QUEUES.into_iter().chain([COLLECT, INCIDENTS, JOINS, DEAD])
+    WORK_QUEUES.into_iter().chain([COLLECT, OVERDUE, INCIDENTS, JOINS, DEAD])
 }
 
 pub async fn apply(
@@ -154,7 +159,7 @@ pub async fn apply(
     try_join_all(consumers).await.map(drop)
 }
 
-fn streams(settings: &NatsSettings) -> Vec<Config> {
+pub fn streams(settings: &NatsSettings) -> Vec<Config> {
     let max_bytes = i64::from(settings.max_stream_mib) << 20;
     let stream = |route: Route, tokens: &str| Config {
         name: route.stream.to_owned(),
@@ -175,6 +180,8 @@ fn streams(settings: &NatsSettings) -> Vec<Config> {
         max_bytes,
         ..stream(route, "")
     }));
+    // Without a limit, since it leads back to the reporter that feeds it.
+    streams.push(Config { retention: RetentionPolicy::WorkQueue, ..stream(OVERDUE, "") });
     // Without a limit, since the projector both feeds it and drains what the collectors answer.
     streams.push(Config { retention: RetentionPolicy::Interest, ..stream(COLLECT, "") });
     streams.extend(

@@ -117,7 +117,7 @@ fn no_report(incident: IncidentId) -> ArchiveError {
     ArchiveError::Missing(format!("a report of incident {incident}"))
 }
 
-fn folder(incident: IncidentId) -> Path {
+pub(crate) fn folder(incident: IncidentId) -> Path {
     Path::from_iter([INCIDENTS, &incident.to_string()])
 }
 

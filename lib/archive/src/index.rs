@@ -14,7 +14,7 @@ use object_store::{ObjectStoreExt, path::Path};
 
 use crate::{Archive, ArchiveError, incidents::INCIDENTS, objects::to_json};
 
-const INDEX: &str = "index";
+pub(crate) const INDEX: &str = "index";
 /// How many of an id's characters the outer folder's name holds, and both folders' together.
 const OUTER: usize = 5;
 const INNER: usize = 7;

@@ -8,6 +8,8 @@ mod incidents;
 mod index;
 mod location;
 mod objects;
+mod probe;
+mod prune;
 mod search;
 mod spool;
 mod table;
@@ -22,6 +24,8 @@ use object_store::ObjectStore;
 pub use self::{
     error::ArchiveError,
     incidents::Stored,
+    probe::ProbeError,
+    prune::{Candidate, Fate, Kept, Pruning},
     search::{PASSED_OVER, Page, Search},
 };
 

@@ -1,5 +1,6 @@
 //! The Kubernetes provider. One selection serves a cluster that is listed, watched or read from files.
 
+mod access;
 mod api;
 mod direct;
 mod event;
@@ -28,6 +29,7 @@ use tokio::time::Instant;
 
 use self::view::Cluster;
 pub use self::{
+    access::check,
     api::Api,
     direct::Direct,
     event::Occurrence,

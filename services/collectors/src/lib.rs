@@ -1,6 +1,7 @@
 //! Gathers evidence from Kubernetes, Prometheus and files.
 
 mod builder;
+mod checkup;
 mod condense;
 
 mod files;
@@ -30,6 +31,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::provider::{Findings, Opened, Registration, Watching};
 pub use self::{
+    checkup::{Check, Health, check_sources},
     condense::condense,
     files::{Files, Unused},
     prometheus::Profiles,

@@ -1,6 +1,7 @@
 //! The Prometheus provider: profiles say what to read, from a server or from saved responses.
 
 mod budget;
+mod check;
 mod client;
 mod grid;
 mod live;
@@ -18,11 +19,12 @@ use inquest_config::MetricsSettings;
 use inquest_http::Failure;
 use inquest_schemas::{ObjectRef, Series, SourceStatus, likely_owner, messages::Request};
 
-use self::{live::Live, saved::Saved};
 pub use self::{
+    check::check,
     parse::{Answer, span},
     profiles::Profiles,
 };
+use self::{live::Live, saved::Saved};
 use crate::provider::{Provider, Registration};
 
 pub const PROVIDER: Registration = Registration {

@@ -46,6 +46,9 @@ pub struct Incident {
     revision: u32,
     revised_at: Timestamp,
     revised_state: IncidentState,
+    /// The revisions whose overdue diagnosis has been given another.
+    #[serde(default)]
+    revived: BTreeSet<u32>,
 }
 
 /// The message that begins a revision.
@@ -73,6 +76,7 @@ impl Incident {
             revision: 0,
             revised_at: received_at,
             revised_state: IncidentState::Firing,
+            revived: BTreeSet::new(),
         };
         incident.hear(alerts, received_at);
         incident
@@ -127,20 +131,33 @@ impl Incident {
             self.state = IncidentState::Expired;
         }
         self.next_revision().filter(|at| *at <= now)?;
+        let case = self.next_case(now, settings);
+        Some(if std::mem::take(&mut self.needs_collection) {
+            Revision::Collect(Box::new(Collect { case, request: Request::first(self.scope(now, settings)) }))
+        } else {
+            Revision::Restate(Box::new(Concluded { case, conclusion: Conclusion::Unchanged }))
+        })
+    }
+
+    /// Begins a revision for the diagnosis that an earlier one came to too late, unless that has been done.
+    pub fn revive(&mut self, overdue: u32, now: Timestamp, settings: &Settings) -> Option<Case> {
+        self.revived.insert(overdue).then(|| self.next_case(now, settings))
+    }
+
+    pub fn id(&self) -> IncidentId {
+        self.id
+    }
+
+    fn next_case(&mut self, now: Timestamp, settings: &Settings) -> Case {
         (self.revision, self.revised_at, self.revised_state) = (self.revision + 1, now, self.state);
-        let case = Case {
+        Case {
             revision: self.revision_id(),
             begun_at: now,
             cluster: settings.cluster.clone(),
             subject: self.subject.clone(),
             state: self.state,
             alerts: self.alerts.summary(),
-        };
-        Some(if std::mem::take(&mut self.needs_collection) {
-            Revision::Collect(Box::new(Collect { case, request: Request::first(self.scope(now, settings)) }))
-        } else {
-            Revision::Restate(Box::new(Concluded { case, conclusion: Conclusion::Unchanged }))
-        })
+        }
     }
 
     pub fn wake_at(&self) -> Timestamp {

@@ -2,6 +2,7 @@
 
 mod folded;
 mod incident;
+mod revival;
 mod stage;
 mod subject;
 

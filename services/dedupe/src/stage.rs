@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::{StreamExt, future::join, stream};
+use futures::{StreamExt, future::join3, stream};
 use inquest_archive::{Archive, ArchiveError};
 use inquest_config::Settings;
 use inquest_schemas::{IncidentId, Verdict, messages::AlertBatch};
@@ -10,7 +10,7 @@ use inquest_streams::{Book, Broker, Consumer, Ledger, Outcome, Outgoing, Setback
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Incident, Located, Revision, group};
+use crate::{Incident, Located, Revision, group, revival::Revival};
 
 const SUBJECTS_AT_ONCE: usize = 16;
 
@@ -18,14 +18,16 @@ pub async fn run(broker: Broker, archive: Archive, settings: Arc<Settings>, stop
     let dedupe =
         Dedupe { incidents: Arc::new(Ledger::new(broker.clone(), Book::Incidents)), archive, settings };
     let timers = dedupe.incidents.keep_time(&stop, |key| dedupe.wake(key));
-    join(inquest_streams::run(broker, dedupe.clone(), stop.clone()), timers).await;
+    let revival = Revival { dedupe: dedupe.clone(), broker: broker.clone() };
+    let revivals = inquest_streams::run(broker.clone(), revival, stop.clone());
+    join3(inquest_streams::run(broker, dedupe.clone(), stop.clone()), timers, revivals).await;
 }
 
 #[derive(Clone)]
-struct Dedupe {
-    incidents: Arc<Ledger<Incident>>,
-    archive: Archive,
-    settings: Arc<Settings>,
+pub(crate) struct Dedupe {
+    pub incidents: Arc<Ledger<Incident>>,
+    pub archive: Archive,
+    pub settings: Arc<Settings>,
 }
 
 impl Stage for Dedupe {

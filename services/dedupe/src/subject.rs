@@ -46,7 +46,7 @@ pub fn group(alerts: Vec<Alert>, origin: &str, settings: &Settings) -> BTreeMap<
 
 /// A workload's alerts share a key, whether they name it, one of its pods, or one of its Jobs. Namesakes of
 /// other kinds do not, as far as pods' names can tell the kinds apart.
-fn key(cluster: &str, subject: &ObjectRef) -> String {
+pub(crate) fn key(cluster: &str, subject: &ObjectRef) -> String {
     let pod = match subject.kind.as_str() {
         "Pod" => subject.name.clone(),
         "DaemonSet" | "Job" | "ReplicaSet" => pod_of(&subject.name),

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context as _;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use inquest_collectors::Profiles;
 use inquest_config::{LogSettings, Settings};
 use inquest_render::printable;
@@ -53,6 +53,17 @@ enum Command {
     Profiles(commands::profiles::Args),
     /// Rebuild the archive's index from its reports
     Reindex,
+    /// Try each source, the broker, the archive, the model and the sinks, and say how to mend what fails
+    Doctor(commands::doctor::Args),
+    /// Delete old incidents from the archive
+    Prune(commands::prune::Args),
+    /// List, show, retry or discard the messages that a stage could not handle
+    #[command(subcommand)]
+    DeadLetters(commands::dead_letters::Action),
+    /// Serve the archive to an MCP client, on standard input and output
+    Mcp,
+    /// Print a script that completes inquest's commands in a shell
+    Completions(commands::completions::Args),
 }
 
 pub async fn main() -> ExitCode {
@@ -69,7 +80,12 @@ pub async fn main() -> ExitCode {
 }
 
 async fn run(Cli { config, format, command }: Cli) -> anyhow::Result<()> {
-    let settings = Settings::load(config.as_deref())?;
+    // These two work with broken settings.
+    let (command, settings) = match (command, Settings::load(config.as_deref())) {
+        (Command::Completions(args), _) => return commands::completions::run(&args, Cli::command()),
+        (Command::Doctor(_), Err(error)) => return commands::doctor::broken_settings(error.into(), format),
+        (command, settings) => (command, settings?),
+    };
     start_logging(&settings.log, matches!(command, Command::Serve(_)))?;
     // A bad profile stops the command now, rather than cost an incident its metrics later.
     if matches!(command, Command::Serve(_) | Command::Investigate(_) | Command::Analyze(_)) {
@@ -87,6 +103,11 @@ async fn run(Cli { config, format, command }: Cli) -> anyhow::Result<()> {
         Command::Replay(args) => commands::replay::run(args, &settings, format).await,
         Command::Profiles(args) => commands::profiles::run(args, &settings, format),
         Command::Reindex => commands::list::reindex(&settings).await,
+        Command::Doctor(args) => commands::doctor::run(args, &settings, format).await,
+        Command::Prune(args) => commands::prune::run(args, &settings, format).await,
+        Command::DeadLetters(action) => commands::dead_letters::run(action, &settings, format).await,
+        Command::Mcp => commands::mcp::run(&settings).await,
+        Command::Completions(_) => unreachable!("it needs no settings"),
     }
 }
 

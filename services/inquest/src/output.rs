@@ -35,6 +35,17 @@ pub fn report(report: &Report, format: Format) -> io::Result<()> {
     }
 }
 
+/// Lines that are shown as they are: in Markdown, as a code block.
+pub fn verbatim(text: &str, format: Format) -> String {
+    let indent = if format == Format::Markdown { "    " } else { "" };
+    text.lines().map(|line| format!("{indent}{}\n", printable(line))).collect()
+}
+
+/// `1 incident`, `2 incidents`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Aligned columns, or a Markdown table.
 pub fn table<const N: usize>(
     header: [&str; N],

@@ -28,7 +28,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::private_nats::PrivateNats;
+pub use self::{
+    access::require_tokens,
+    private_nats::{PrivateNats, is_new_enough, require_server, running_private_broker},
+};
 
 /// A broker that answers within this is ready before the first request is.
 const START_PATIENCE: Duration = Duration::from_secs(3);

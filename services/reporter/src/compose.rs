@@ -13,8 +13,15 @@ pub(crate) fn may_fall_back(case: &Case, conclusion: &Conclusion) -> bool {
         Conclusion::Accepted { draft, .. } => {
             case.state == IncidentState::Resolved && draft.diagnosis.verdict < Verdict::Proven
         }
-        Conclusion::Unchanged | Conclusion::Failed { .. } => true,
+        Conclusion::Unchanged | Conclusion::Failed { .. } | Conclusion::Revived { .. } => true,
     }
+}
+
+/// Whether a report that came too late would be standing now, had it been in time.
+pub(crate) fn supersedes(overdue: &Report, standing: &Report) -> bool {
+    let outlasts_resolve =
+        standing.state == IncidentState::Resolved && overdue.diagnosis.verdict > standing.diagnosis.verdict;
+    overdue.context_revision > standing.context_revision || outlasts_resolve
 }
 
 /// `earlier` is the report that stood before this revision.
@@ -49,6 +56,9 @@ pub fn compose(case: Case, conclusion: Conclusion, earlier: Option<Report>, now:
             sources,
             ..blank
         },
+        (Conclusion::Revived { report }, earlier) => {
+            restated(earlier.filter(|earlier| !supersedes(&report, earlier)).unwrap_or(*report), blank)
+        }
         (_, Some(earlier)) if earlier.state != IncidentState::Failed => restated(earlier, blank),
         (Conclusion::Failed { reason }, _) => failed(blank, reason),
         (Conclusion::Unchanged, Some(earlier)) => failed(blank, earlier.diagnosis.summary),
@@ -115,6 +125,20 @@ mod tests {
         let second = report(2, IncidentState::Firing, rejected(), Some(first.clone()));
         let third = report(3, IncidentState::Resolved, accepted(Verdict::Abstain), Some(second));
         assert_eq!(third, Report { revision: 3, state: IncidentState::Resolved, ..first });
+    }
+
+    #[test]
+    fn a_retry_replaces_a_failure_and_outlasts_a_resolve_but_not_a_later_look() {
+        let overdue = Box::new(report(1, IncidentState::Firing, accepted(Verdict::Proven), None));
+        for (state, second, stands) in [
+            (IncidentState::Firing, rejected(), 1),
+            (IncidentState::Resolved, accepted(Verdict::Abstain), 1),
+            (IncidentState::Firing, accepted(Verdict::Abstain), 2),
+        ] {
+            let revived = Conclusion::Revived { report: overdue.clone() };
+            let third = report(3, state, revived, Some(report(2, state, second, None)));
+            assert_eq!((third.revision, third.state, third.context_revision), (3, state, Some(stands)));
+        }
     }
 
     #[test]

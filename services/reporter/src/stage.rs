@@ -6,14 +6,14 @@ use futures::future::join3;
 use inquest_archive::{Archive, ArchiveError};
 use inquest_schemas::{
     IncidentSummary, Report, RevisionId, SCHEMA_VERSION,
-    messages::{Case, Collect, Concluded},
+    messages::{Case, Collect, Concluded, Overdue},
     validation,
 };
 use inquest_streams::{Broker, Consumer, Outcome, Setback, Stage};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use crate::compose::{compose, may_fall_back};
+use crate::compose::{compose, may_fall_back, supersedes};
 
 /// How long a revision waits for the one that it restates.
 const PATIENCE: Duration = Duration::from_hours(3);
@@ -46,7 +46,10 @@ impl Stage for Reporter {
         let report = compose(case, conclusion, earlier, Timestamp::now());
         validation::report(&report)
             .map_err(|violation| Setback::Reject(format!("invalid report: {violation}")))?;
-        let stored = self.archive.file_report(report).await?;
+        let stored = self.archive.file_report(report.clone()).await?;
+        if report.context_id != stored.report.context_id {
+            self.revive(report).await?;
+        }
         if stored.fresh {
             let diagnosis = &stored.report.diagnosis;
             self.broker.metrics().reported(diagnosis.verdict.as_str());
@@ -64,6 +67,14 @@ impl Stage for Reporter {
 }
 
 impl Reporter {
+    /// Reports are never replaced, so one that lost to its revision's failure needs a revision of its own.
+    async fn revive(&self, report: Report) -> Outcome {
+        if supersedes(&report, &self.archive.latest_report(report.incident_id).await?) {
+            self.broker.publish(&Overdue { report: Box::new(report) }).await?;
+        }
+        Ok(())
+    }
+
     async fn earlier(&self, case: &Case) -> Result<Option<Report>, Setback> {
         for number in (1..case.revision.number).rev() {
             match self.archive.report(RevisionId { number, ..case.revision }).await {

@@ -1,4 +1,4 @@
-//! Requests to the API server. All are GETs.
+//! Requests to the API server. All are GETs but `doctor`'s access reviews, which store nothing.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,8 +9,8 @@ use inquest_config::KubernetesSettings;
 use inquest_http::{Failure, MIB, by, read_body, refusal};
 use inquest_schemas::{Gap, SourceStatus};
 use kube::{Client, Config, client::Body, config::KubeConfigOptions};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
 use tokio::time::Instant;
 use url::form_urlencoded;
 
@@ -95,6 +95,27 @@ impl Api {
         Ok((response.status(), read_body(response.into_body(), limit).await?))
     }
 
+    pub fn own_namespace(&self) -> &str {
+        self.0.default_namespace()
+    }
+
+    /// Asks what these credentials may do, and returns the review's status.
+    pub async fn review<T: DeserializeOwned>(&self, kind: &str, spec: Value) -> Result<T, Failure> {
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
+        let request = http::Request::post(format!("/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase()))
+            .header(http::header::CONTENT_TYPE, "application/json")
+            .body(Body::from(review.to_string().into_bytes()));
+        let request = request.map_err(|error| Failure::of(&error))?;
+        let response = self.0.send(request).await.map_err(|error| Failure::of(&error))?;
+        let (code, body) = (response.status(), read_body(response.into_body(), 16 * MIB).await?);
+        if !code.is_success() {
+            return Err(refusal(code, &body));
+        }
+        let status =
+            serde_json::from_slice::<Value>(&body).and_then(|review| T::deserialize(&review["status"]));
+        status.map_err(|error| Failure::of(&error))
+    }
+
     /// Hands over each item, page by page, and returns the list's version: none if its API is not installed.
     pub async fn list(&self, list: &List, mut take: impl FnMut(Bytes)) -> Result<Option<String>, Failure> {
         let mut token = String::new();
@@ -145,7 +166,7 @@ impl Api {
     }
 
     /// Permission is checked first, so an API that is not installed may answer 403. Discovery tells.
-    async fn is_absent(&self, list: &List, code: StatusCode) -> bool {
+    pub async fn is_absent(&self, list: &List, code: StatusCode) -> bool {
         let discovery = async || self.get(&format!("/apis/{}", list.kind.api_version), &[], MIB).await;
         let lacks_kind = |(code, body): (StatusCode, Bytes)| {
             let quoted = format!("\"{}\"", list.kind.plural);

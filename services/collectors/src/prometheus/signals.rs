@@ -46,7 +46,7 @@ pub struct Reading {
 
 /// A term, or one term divided by another.
 pub struct Formula<'a> {
-    profile: &'a str,
+    pub profile: &'a str,
     term: Term<'a>,
     divisor: Option<Term<'a>>,
 }

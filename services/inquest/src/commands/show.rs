@@ -1,12 +1,14 @@
 //! `show`.
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use inquest_archive::Archive;
 use inquest_config::Settings;
 use inquest_render::{handles, printable};
-use inquest_schemas::{Evidence, IncidentId, RevisionId};
+use inquest_schemas::{Context, Evidence, IncidentId, Report, RevisionId};
 
 use crate::output::{self, Format};
+
+const SHORTEST_HASH: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,30 +23,49 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Result<()> {
     let archive = Archive::open(settings)?;
-    let report = match args.revision {
-        Some(number) => archive.report(RevisionId { incident: args.id, number }).await?,
-        None => archive.latest_report(args.id).await?,
-    };
+    let report = report(&archive, args.id, args.revision).await?;
     let Some(handle) = args.evidence else {
         return Ok(output::report(&report, format)?);
     };
-    let context =
-        archive.context(report.context_revision_id().context("a failed incident has no evidence")?).await?;
-    let cited = handles(&report);
-    let number = handle.trim_start_matches(['E', 'e']).parse::<usize>().ok();
-    let id = number.and_then(|number| cited.get(number.checked_sub(1)?)).map_or(handle.as_str(), |id| &id.0);
-    let evidence = context.evidence.iter().find(|item| item.id.0 == id);
-    let evidence = evidence
-        .with_context(|| format!("no evidence {handle}: the report cites {} items, from E1", cited.len()))?;
+    let evidence = evidence(&archive, &report, &handle).await?;
     match format {
-        Format::Json => output::json(evidence)?,
-        Format::Text => output::print(&describe(evidence, "")?)?,
-        Format::Markdown => output::print(&describe(evidence, "    ")?)?,
+        Format::Json => output::json(&evidence)?,
+        _ => output::print(&output::verbatim(&describe(&evidence)?, format))?,
     }
     Ok(())
 }
 
-fn describe(evidence: &Evidence, indent: &str) -> anyhow::Result<String> {
+pub async fn report(
+    archive: &Archive,
+    incident: IncidentId,
+    revision: Option<u32>,
+) -> anyhow::Result<Report> {
+    Ok(match revision {
+        Some(number) => archive.report(RevisionId { incident, number }).await?,
+        None => archive.latest_report(incident).await?,
+    })
+}
+
+pub async fn context(archive: &Archive, report: &Report) -> anyhow::Result<Context> {
+    Ok(archive.context(report.context_revision_id().context("a failed incident has no evidence")?).await?)
+}
+
+/// By its handle in the report, its hash, or the start of its hash.
+pub async fn evidence(archive: &Archive, report: &Report, handle: &str) -> anyhow::Result<Evidence> {
+    let (cited, wanted) = (handles(report), handle.trim().to_lowercase());
+    let number =
+        wanted.trim_start_matches('e').parse::<usize>().ok().filter(|_| wanted.len() < SHORTEST_HASH);
+    let hash = number.and_then(|number| cited.get(number.checked_sub(1)?)).map_or(&wanted, |id| &id.0);
+    let mut found = context(archive, report).await?.evidence;
+    found.retain(|item| hash.len() >= SHORTEST_HASH && item.id.0.starts_with(hash));
+    match found.pop() {
+        Some(evidence) if found.is_empty() => Ok(evidence),
+        Some(_) => bail!("several hashes start with {handle}"),
+        None => bail!("no evidence {handle}: the report cites {} items, from E1", cited.len()),
+    }
+}
+
+fn describe(evidence: &Evidence) -> anyhow::Result<String> {
     let Evidence { id, kind, source, query, subject, during, body } = evidence;
     let head = [
         format!("{} about {subject}, {} to {}", kind.as_str(), during.from, during.to),
@@ -52,10 +73,5 @@ fn describe(evidence: &Evidence, indent: &str) -> anyhow::Result<String> {
         format!("sha256 {id}"),
     ];
     let body = serde_json::to_string_pretty(&body.parse::<serde_json::Value>()?)?;
-    Ok(head
-        .iter()
-        .map(String::as_str)
-        .chain(body.lines())
-        .map(|line| format!("{indent}{}\n", printable(line)))
-        .collect())
+    Ok(head.map(|line| printable(&line) + "\n").concat() + &body)
 }

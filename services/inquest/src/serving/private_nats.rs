@@ -10,10 +10,12 @@ use std::{
 };
 
 use anyhow::bail;
-use inquest_config::SecretString;
+use inquest_config::{NatsSettings, SecretString, Settings};
+use inquest_streams::Operator;
 use tokio::{net::TcpStream, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
+pub use self::process::{is_new_enough, require_server};
 use self::{files::Home, process::Process};
 
 /// Start-up includes reading the streams back.
@@ -44,6 +46,12 @@ impl PrivateNats {
         // If the supervisor panicked, dropping its process has killed the server.
         let _ = self.supervisor.await;
     }
+}
+
+/// The private server of a `serve` that is running on the same data directory.
+pub async fn running_private_broker(settings: &Settings) -> Option<Operator> {
+    let url = std::fs::read_to_string(settings.data_dir.join("nats").join(files::OPERATOR_FILE)).ok()?;
+    Operator::connect(&NatsSettings { url: Some(url.into()), ..NatsSettings::default() }).await.ok()
 }
 
 async fn launch(home: &Home) -> anyhow::Result<Process> {

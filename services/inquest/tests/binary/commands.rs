@@ -122,3 +122,13 @@ fn investigate_with_no_cluster_abstains_and_says_so() {
         (&json!("abstain"), &json!("not_configured"))
     );
 }
+
+#[test]
+fn completions_need_no_settings() {
+    let home = Home::new();
+    fs::write(home.path("inquest.toml"), "[broken").unwrap();
+    assert!(home.fail(&["list"]).contains("inquest.toml"));
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(home.run(&["completions", shell]).contains("older-than"), "{shell}");
+    }
+}

@@ -10,6 +10,9 @@ use async_nats::jetstream::{self, stream::Stream};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// The broker reserves each stream's limit on disk, and would refuse the default where little is free.
+pub const STREAM_MIB: u32 = 64;
+
 /// Polls until `probe` gives something. The limit is generous: it only keeps a failure from hanging.
 pub async fn eventually<T>(what: &str, probe: impl AsyncFn() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(90);
@@ -80,6 +83,7 @@ impl Home {
         command
             .env("HOME", self.dir.path())
             .env("INQUEST_DATA_DIR", self.path("data"))
+            .env("INQUEST_NATS__MAX_STREAM_MIB", STREAM_MIB.to_string())
             .envs(self.variables.clone());
         command
     }

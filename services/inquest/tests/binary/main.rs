@@ -2,11 +2,15 @@
 
 mod browser;
 mod commands;
+mod dead_letters;
+mod doctor;
 mod harness;
 mod http;
 mod incidents;
+mod mcp;
 mod metrics;
 mod openapi;
+mod prune;
 mod s3;
 mod sinks;
 mod stages;

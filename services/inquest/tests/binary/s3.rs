@@ -41,6 +41,9 @@ async fn the_archive_works_on_a_real_s3_server() {
         disk.path().join(format!("evidence/team/a/incidents/{id}")).exists()
             && !home.path("data/archive").exists()
     );
+    home.run(&["doctor"]);
+    assert_eq!(home.json(&["prune", "--older-than", "0s"])["deleted"], serde_json::json!([id]));
+    assert_eq!(server.incidents().await.len(), 2);
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub async fn deployment() -> Deployment {
     let nats = nats(port, &home.path("broker"));
     let client = eventually("the broker", async || async_nats::connect(&url).await.ok()).await;
     let mut settings = Settings { data_dir: home.path("data"), ..Settings::default() };
-    settings.nats.url = Some(url.into());
+    (settings.nats.url, settings.nats.max_stream_mib) = (Some(url.into()), STREAM_MIB);
     let archive = Archive::open(&settings).unwrap();
     let broker = Broker::connect(&settings.nats, archive.clone(), &inquest_collectors::provider_names())
         .await

@@ -9,10 +9,12 @@ use std::{
 };
 
 use anyhow::{Context as _, bail};
-use inquest_config::SecretString;
+use inquest_config::{ExposeSecret, SecretString};
 use url::Url;
 
 const SUBSCRIBER_FILE: &str = "subscriber.url";
+/// The address with full rights, for `doctor` and `dead-letters`.
+pub const OPERATOR_FILE: &str = "operator.url";
 
 pub struct Home {
     dir: PathBuf,
@@ -48,6 +50,7 @@ impl Home {
         home.write(&home.config_file(), &home.config(&subscriber_password)).with_context(context)?;
         let subscriber = format!("nats://subscriber:{subscriber_password}@127.0.0.1:{port}\n");
         home.write(&home.subscriber_file(), &subscriber).with_context(context)?;
+        home.write(&dir.join(OPERATOR_FILE), home.url().expose_secret()).with_context(context)?;
         Ok(home)
     }
 

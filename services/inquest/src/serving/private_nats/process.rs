@@ -41,14 +41,18 @@ pub async fn require_server() -> anyhow::Result<()> {
     let output = Command::new(program()).arg("--version").output().await;
     let output = output.map_err(|error| anyhow::anyhow!("cannot run {PROGRAM}: {error}. {HOW_TO_GET_IT}"))?;
     let said = String::from_utf8_lossy(&output.stdout);
-    let version: Vec<u32> =
-        said.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect();
     ensure!(
-        version[..] >= OLDEST[..],
+        is_new_enough(&said),
         "{:?} is too old to sync before it acknowledges. {HOW_TO_GET_IT}",
         said.trim()
     );
     Ok(())
+}
+
+pub fn is_new_enough(version: &str) -> bool {
+    let numbers: Vec<u32> =
+        version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect();
+    numbers[..] >= OLDEST[..]
 }
 
 pub struct Process {
