@@ -28,7 +28,8 @@ impl<'a> Case<'a> {
             let places: HashMap<_, _> = cited.iter().copied().zip(0..).collect();
             let foci = diagnosis.cause.iter().map(|cause| &cause.subject).chain([&diagnosis.subject]);
             let families = Vec::from_iter(foci.map(|focus| family(&context.graph, focus)));
-            let everything = ["Namespace", "Cluster"].contains(&diagnosis.subject.kind.as_str());
+            let everything = diagnosis.cause.is_none()
+                && ["Namespace", "Cluster"].contains(&diagnosis.subject.kind.as_str());
             ranked.extend(context.evidence.iter().filter_map(|item| {
                 let near = || families.iter().position(|names| names.contains(&name_of(&item.subject)));
                 let near = || near().or(everything.then_some(families.len())).map(|rank| cited.len() + rank);

@@ -48,6 +48,7 @@ impl Chart {
             labels.remove("quantile");
         }
         let subject = &evidence.subject;
+        labels.remove("profile");
         labels.retain(|_, value| *value != subject.name && Some(&*value) != subject.namespace.as_ref());
         let labels = labels.iter().take(LABELS_SHOWN).map(|(name, value)| format!(" · {name} {value}"));
         Self { title, whose: format!("{}{}", subject.name, String::from_iter(labels)), unit, points }
@@ -69,13 +70,15 @@ impl Chart {
             } else {
                 chart("Failed spans", Unit::Ratio, failed)
             },
+            chart("Duration, median", Unit::Seconds, |tally| Some(tally.duration.median as f64 / 1e6)),
             chart("Own time, median", Unit::Seconds, |tally| Some(tally.own.median as f64 / 1e6)),
             chart("Network time, median", Unit::Seconds, |tally| Some(tally.gap?.median as f64 / 1e6)),
         ];
+        // Failures lead, and then the part of the duration that explains most of its change, if one does.
+        if let Some(part) = (2..charts.len()).find(|part| charts[*part].range() > charts[1].range() / 2.0) {
+            charts.swap(1, part);
+        }
         charts.retain(|chart| !chart.is_zero());
-        // Failures lead; of the two times, the one that grew by more.
-        let times = usize::from(charts.first().is_some_and(|chart| chart.unit != Unit::Seconds));
-        charts[times..].sort_by(|a, b| b.range().total_cmp(&a.range()));
         charts
     }
 
@@ -129,7 +132,7 @@ impl Chart {
         html! {
             figure.chart {
                 figcaption {
-                    strong { (printable(&self.title)) } (link) span.last { (now) }
+                    strong { (printable(&self.title)) } (link) span.last { span.quiet { "last " } (now) }
                     small { (printable(&self.whose)) }
                 }
                 svg.plot role="img" aria-label=(format!("From {start} to {now}, and at most {highest}")) {

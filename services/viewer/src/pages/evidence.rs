@@ -5,7 +5,7 @@ use inquest_archive::Archive;
 use inquest_render::printable;
 use inquest_schemas::{Event, Evidence, EvidenceKind, Log, Report};
 use maud::{Markup, html};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     api::find_evidence,
@@ -80,6 +80,41 @@ fn shown(case: &Case, evidence: &Evidence) -> Option<Markup> {
                 (logs::templates(log.templates.iter().map(|template| (template, html! {}))))
             }
         }
+        EvidenceKind::Object | EvidenceKind::PastObject => {
+            let mut parts = Vec::from_iter(evidence.body.parse::<Map<_, _>>().ok()?);
+            parts.retain(|(_, part)| part.is_object() || part.is_array());
+            // Most proofs rest on the status.
+            parts.sort_by_key(|(name, _)| (name != "status", name == "metadata"));
+            html! {
+                @for (name, part) in parts {
+                    details open[name != "metadata"] { summary { (printable(&name)) } (preformatted(&outline(&part).join("\n"))) }
+                }
+            }
+        }
         _ => return None,
     })
+}
+
+/// Laid out as `kubectl get -o yaml` would, to be read and not parsed.
+fn outline(value: &Value) -> Vec<String> {
+    let under = |first: &str, value| {
+        let indents = std::iter::once(first).chain(std::iter::repeat("  "));
+        Vec::from_iter(indents.zip(outline(value)).map(|(indent, line)| format!("{indent}{line}")))
+    };
+    match value {
+        Value::Object(fields) if !fields.is_empty() => (fields.iter())
+            .flat_map(|(name, field)| match field {
+                Value::Object(inner) if !inner.is_empty() => {
+                    [vec![format!("{name}:")], under("  ", field)].concat()
+                }
+                Value::Array(items) if !items.is_empty() => {
+                    [vec![format!("{name}:")], outline(field)].concat()
+                }
+                _ => under(&format!("{name}: "), field),
+            })
+            .collect(),
+        Value::Array(items) if !items.is_empty() => items.iter().flat_map(|item| under("- ", item)).collect(),
+        Value::String(text) => text.split('\n').map(str::to_owned).collect(),
+        _ => vec![value.to_string()],
+    }
 }

@@ -99,8 +99,9 @@ fn draw(
 ) -> Markup {
     let (report, first) = (case.report, cited_screen(case.report));
     let standing = reports.last().unwrap_or(report);
+    let (charts, graph) = (metrics::charts(case), graph::draw(case));
     let sections = [
-        ("metrics", "Metrics", metrics::draw(case)),
+        ("metrics", "Metrics", metrics::draw(charts.get(1..).unwrap_or_default())),
         ("timeline", "Timeline", timeline::draw(case)),
         ("traces", "Traces", traces::draw(case)),
         ("logs", "Logs", logs::draw(case)),
@@ -121,8 +122,12 @@ fn draw(
         (hero(case, &first.headline))
         div.lead {
             section.card.screen aria-label="Report" { (screen::draw(case, &first)) }
-            @if let Some(graph) = graph::draw(case) { (graph) }
+            div.beside {
+                @if let Some(graph) = graph.as_ref().filter(|graph| !graph.is_wide) { (graph.card) }
+                @if let Some(chart) = charts.first() { div.card { (chart) } }
+            }
         }
+        @if let Some(graph) = graph.as_ref().filter(|graph| graph.is_wide) { (graph.card) }
         nav.contents aria-label="Sections" { @for (id, title, _) in &sections { a href=(format!("#{id}")) { (title) } } }
         @for (id, title, body) in &sections { section.card id=(id) { h2 { (title) } (body) } }
     };

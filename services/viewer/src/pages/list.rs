@@ -62,7 +62,7 @@ fn filters(query: &ListQuery) -> Markup {
         form #filters role="search" action="/" {
             input type="search" name="q" value=(query.q) placeholder="Search names and summaries" aria-label="Search";
             input name="namespace" value=(query.namespace) placeholder="Namespace" aria-label="Namespace" autocapitalize="off";
-            input name="cause" value=(query.cause) placeholder="Cause, such as image" aria-label="Cause" autocapitalize="off";
+            input name="cause" value=(query.cause) placeholder="Cause" title="An id, or a family such as image" aria-label="Cause" autocapitalize="off";
             (choice("verdict", "Any verdict", &query.verdict, &Verdict::ALL.map(Verdict::as_str).map(same)))
             (choice("state", "Any state", &query.state, &IncidentState::ALL.map(IncidentState::as_str).map(same)))
             (choice("since", "Any time", &query.since, &AGES))
@@ -90,8 +90,8 @@ fn row(incident: &IncidentSummary, now: Timestamp) -> Markup {
             a id=(incident.id) href=(format!("/incidents/{}", incident.id)) {
                 (badge(outcome(incident.state, incident.verdict)))
                 span.what {
-                    strong { (named(incident.blamed.as_ref().unwrap_or(&incident.subject))) } " "
-                    span { (printable(incident.summary.as_deref().unwrap_or("is being investigated"))) }
+                    strong { (named(incident.blamed.as_ref().unwrap_or(&incident.subject))) } ": "
+                    span { (printable(incident.summary.as_deref().unwrap_or("being investigated"))) }
                 }
                 small.why {
                     @if let Some(cause) = &incident.cause { code { (printable(cause)) } }

@@ -5,26 +5,31 @@ mod layout;
 use std::collections::HashMap;
 
 use inquest_render::printable;
-use inquest_schemas::EvidenceKind;
+use inquest_schemas::{EvidenceKind, Verdict};
 use maud::{Markup, html};
 
 use self::layout::Folded;
 use crate::{
     case::{Case, named},
     frame::outcome,
-    words::spaced,
+    words::{count, spaced},
 };
 
 const WIDTH: i32 = 164;
 const HEIGHT: i32 = 48;
 const COLUMN: i32 = WIDTH + 14;
-const ROW: i32 = HEIGHT + 42;
+const ROW: i32 = HEIGHT + 36;
 const MARGIN: i32 = 14;
 const LONGEST_NAME: usize = 19;
 /// A graph with more columns than this goes below the report, and not beside it.
 const NARROW: i32 = 2;
 
-pub fn draw(case: &Case) -> Option<Markup> {
+pub struct Drawn {
+    pub card: Markup,
+    pub is_wide: bool,
+}
+
+pub fn draw(case: &Case) -> Option<Drawn> {
     let (folded, diagnosis) = (Folded::new(&case.context?.graph), &case.report.diagnosis);
     let (subject, cause) =
         (folded.node_of(&diagnosis.subject), case.blamed().and_then(|blamed| folded.node_of(blamed)));
@@ -44,17 +49,31 @@ pub fn draw(case: &Case) -> Option<Markup> {
         let on_path = layout.path.windows(2).any(|step| step == [*from, *to]);
         Some((on_path, *corner.get(from)?, *corner.get(to)?, *tie))
     }));
+    // An arrow that passed behind a row would seem to end there.
+    let known = edges.len();
+    edges.retain(|(_, from, to, _)| to.1 - from.1 == ROW);
+    let cause_role = if diagnosis.verdict == Verdict::Proven { "cause" } else { "top suspect" };
+    let title = match diagnosis.verdict {
+        _ if layout.path.len() < 2 => "Dependencies",
+        Verdict::Proven => "Path to the cause",
+        _ => "Path to the suspected cause",
+    };
+    let hidden = [(layout.left_out, "more object"), (known - edges.len(), "more arrow")];
+    let hidden = Vec::from_iter(
+        hidden.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)),
+    );
     edges.sort_by_key(|(on_path, ..)| *on_path);
     let (width, height) = (
         2 * MARGIN + WIDTH + (columns - 1) * COLUMN,
         2 * MARGIN + HEIGHT + (layout.rows.len() as i32 - 1) * ROW,
     );
     let object = |node: usize| &folded.graph.entities[node].object;
-    (!edges.is_empty()).then(|| html! {
+    let card = html! {
         section.card.graph.wide[columns > NARROW].(outcome(case.report.state, Some(diagnosis.verdict))) #graph {
-            h2 { @if layout.path.len() > 1 { "Path to the cause" } @else { "Dependencies" } }
+            h2 { (title) }
             div.scroll {
-                svg width=(width) height=(height) viewBox=(format!("0 0 {width} {height}")) role="group" aria-label="Dependencies" {
+                svg width=(width) height=(height) viewBox=(format!("0 0 {width} {height}")) role="group"
+                    aria-label=(Vec::from_iter(layout.path.iter().map(|node| named(object(*node)))).join(" → ")) {
                     @for (on_path, from, to, tie) in &edges {
                         @let (line, head, (x, y)) = arrow(*from, *to);
                         g.edge.path[*on_path] {
@@ -65,21 +84,18 @@ pub fn draw(case: &Case) -> Option<Markup> {
                         }
                     }
                     @for (node, (x, y)) in &corners {
-                        @let role = [(cause, "cause"), (subject, "subject")].into_iter().find(|(which, _)| *which == Some(*node));
+                        @let role = [(cause, cause_role), (subject, "subject")].into_iter().find(|(which, _)| *which == Some(*node));
                         @let role = role.map(|(_, role)| role).or(suspects.contains(node).then_some("suspect"));
-                        g.node.path[layout.path.contains(node)].(role.unwrap_or("other")) transform=(format!("translate({x} {y})")) {
+                        g.node.path[layout.path.contains(node)].cause[cause == Some(*node)] transform=(format!("translate({x} {y})")) {
                             (draw_node(case, &folded, *node, role))
                         }
                     }
                 }
             }
-            p.quiet {
-                @if layout.path.len() > 1 { (Vec::from_iter(layout.path.iter().map(|node| named(object(*node)))).join(" → ")) ". " }
-                "An arrow reads “depends on”."
-                @if layout.left_out > 0 { " " (layout.left_out) " more are not drawn." }
-            }
+            @if !hidden.is_empty() { p.quiet { "Not drawn: " (hidden.join(" and ")) "." } }
         }
-    })
+    };
+    (!edges.is_empty()).then_some(Drawn { card, is_wide: columns > NARROW })
 }
 
 fn draw_node(case: &Case, folded: &Folded, node: usize, role: Option<&str>) -> Markup {
@@ -102,8 +118,8 @@ fn draw_node(case: &Case, folded: &Folded, node: usize, role: Option<&str>) -> M
             @if ready + unready > 0 { " · " tspan.down[unready > 0] { (ready) "/" (ready + unready) " ready" } }
         }
         @if let Some(role) = role {
-            rect.role x=(WIDTH - 64) y="-8" width="56" height="16" rx="8" {}
-            text.role x=(WIDTH - 36) y="3.5" { (role) }
+            rect.role x=(WIDTH - 78) y="-8" width="72" height="16" rx="8" {}
+            text.role x=(WIDTH - 42) y="3.5" { (role) }
         }
     };
     match case.collected().iter().find(|item| item.kind == EvidenceKind::Object && item.subject == *object) {
@@ -112,20 +128,14 @@ fn draw_node(case: &Case, folded: &Folded, node: usize, role: Option<&str>) -> M
     }
 }
 
-/// The line and the head of an arrow between the nodes with these corners, and the place for its label.
+/// The line and the head of an arrow down from one node's corner to another's, and the place for its label.
 fn arrow(from: (i32, i32), to: (i32, i32)) -> (String, String, (i32, i32)) {
-    let (x1, x2) = (from.0 + WIDTH / 2, to.0 + WIDTH / 2);
-    // An arrow within a row leaves and arrives below it. `down` is the direction in which it arrives.
-    let (y1, y2, down) = match to.1.cmp(&from.1) {
-        std::cmp::Ordering::Greater => (from.1 + HEIGHT, to.1, 1),
-        std::cmp::Ordering::Equal => (from.1 + HEIGHT, to.1 + HEIGHT, -1),
-        std::cmp::Ordering::Less => (from.1, to.1 + HEIGHT, -1),
-    };
-    let (base, x2) = (y2 - 7 * down, if down < 0 { x2 + 18 } else { x2 });
-    let bend = if y1 == y2 { y1 + 24 } else { (y1 + base) / 2 };
+    let ((x1, y1), (x2, y2)) = ((from.0 + WIDTH / 2, from.1 + HEIGHT), (to.0 + WIDTH / 2, to.1));
+    let base = y2 - 7;
+    let bend = (y1 + base) / 2;
     (
         format!("M{x1} {y1}C{x1} {bend} {x2} {bend} {x2} {base}"),
-        format!("M{x2} {y2}L{} {base}h9Z", f64::from(x2) - 4.5),
+        format!("M{x2} {y2}l-4.5 -7h9Z"),
         ((x1 + x2) / 2 + 8, bend + 4),
     )
 }

@@ -7,10 +7,11 @@ use maud::{Markup, html};
 
 use crate::{case::Case, chart::Chart};
 
-const SHOWN: usize = 6;
+const SHOWN: usize = 7;
 const CONSIDERED: usize = 40;
 
-pub fn draw(case: &Case) -> Option<Markup> {
+/// The first is the one to show beside the report.
+pub fn charts(case: &Case) -> Vec<Markup> {
     // Other series may be counters, whose raw values say little.
     let is_signal = |item: &Evidence| item.body.as_str().contains(r#""metric":"inquest:"#);
     let candidates = (case.relevant(&[EvidenceKind::Series, EvidenceKind::Calls]))
@@ -23,9 +24,9 @@ pub fn draw(case: &Case) -> Option<Markup> {
     charts.extend(others);
     let mut seen = HashSet::new();
     charts.retain(|(item, chart)| seen.insert((chart.title.clone(), &item.subject.name)));
-    (!charts.is_empty()).then(|| {
-        html! {
-            div.charts { @for (item, chart) in charts.iter().take(SHOWN) { (chart.draw(case.onset(), case.link(&item.id))) } }
-        }
-    })
+    charts.iter().take(SHOWN).map(|(item, chart)| chart.draw(case.onset(), case.link(&item.id))).collect()
+}
+
+pub fn draw(charts: &[Markup]) -> Option<Markup> {
+    (!charts.is_empty()).then(|| html! { div.charts { @for chart in charts { (chart) } } })
 }

@@ -60,7 +60,7 @@ fn conclusion(case: &Case, usage: &ModelUsage) -> Markup {
             dd { (outcome) @if let Some(reason) = &usage.reason { " " span.quiet { (printable(reason)) } } }
             @if let Some(reading) = &usage.reading {
                 dt { "Model's reading" }
-                dd { strong { (named(&reading.subject)) } " " (printable(&reading.summary)) " " code { (printable(&reading.cause)) } }
+                dd { strong { (named(&reading.subject)) } ": " (printable(&reading.summary)) " " code { (printable(&reading.cause)) } }
                 @for quotation in &reading.quotations { dd { (case.link(&quotation.evidence)) " " q { (printable(&quotation.text)) } } }
                 @if let Some(advice) = &reading.advice {
                     dt { "Model's advice" }

@@ -18,7 +18,7 @@ pub fn draw(shown: &Report, reports: &[Report]) -> Markup {
                     a href=(revision_href(report)) aria-current=[(report.revision == shown.revision).then_some("page")] {
                         (badge(outcome(report.state, Some(diagnosis.verdict))))
                         span.what {
-                            strong { (named(diagnosis.cause.as_ref().map_or(&diagnosis.subject, |cause| &cause.subject))) } " "
+                            strong { (named(diagnosis.cause.as_ref().map_or(&diagnosis.subject, |cause| &cause.subject))) } ": "
                             span { (printable(&diagnosis.summary)) }
                         }
                         small.why {

@@ -15,7 +15,9 @@ pub fn draw(case: &Case, screen: &Screen<Vec<Piece>>) -> Markup {
                         @match line {
                             Line::Words(pieces) => dd { @for piece in pieces { (draw_piece(case, piece)) } },
                             Line::Command(command) => dd.command {
-                                code { (printable(command)) } button data-copy hidden { "Copy" }
+                                // A line may break between words, but not at the dashes of an option.
+                                code { @for word in printable(command).split_inclusive(' ') { span { (word) } } }
+                                button data-copy hidden { "Copy" }
                             },
                         }
                     }

@@ -37,16 +37,20 @@ pub fn draw(case: &Case) -> Option<Markup> {
     let seconds = |moment: Timestamp| moment.max(from).duration_since(from).as_secs_f64();
     let x = |moment| percent(seconds(moment), seconds(whole.to));
     let day = |moment: Timestamp| moment.strftime("%Y-%m-%d").to_string();
+    let is_routine =
+        |entry: &Entry| entry.kind == "event" && !entry.evidence.is_some_and(|id| case.cites(id));
+    let routine = entries.iter().filter(|entry| is_routine(entry)).count();
     Some(html! {
         ol.timeline {
-            @for Entry { during, kind, title, text, evidence } in &entries {
-                li.(kind) {
+            @for entry @ Entry { during, kind, title, text, evidence } in &entries {
+                li.(kind).routine[is_routine(entry)] {
                     time datetime=(format!("{:.0}", during.from)) {
-                        @if day(during.from) != day(case.report.created_at) { small { (day(during.from)) } }
+                        @if day(during.from) != day(whole.to) { small { (day(during.from)) } }
                         (during.from.strftime("%H:%M:%S"))
                     }
+                    span.tag { (kind) }
                     div {
-                        span.tag { (kind) } " " strong { (printable(title)) } " "
+                        strong { (printable(title)) } " "
                         span.quiet { (printable(&cut(text, LONGEST_TEXT))) } " "
                         @if let Some(id) = evidence { (case.link(id)) }
                     }
@@ -58,7 +62,8 @@ pub fn draw(case: &Case) -> Option<Markup> {
             }
         }
         p.quiet {
-            "Times are UTC."
+            @if routine > 0 { label { input type="checkbox"; " Show " (count(routine, "routine event")) } }
+            "Times are UTC, on " (day(whole.to)) " unless dated."
             @if left_out > 0 { " The evidence holds " (count(left_out, "more kind")) " of event." }
         }
     })
@@ -129,16 +134,31 @@ fn events<'a>(case: &Case<'a>) -> Vec<Entry<'a>> {
                 (_, Ok(kill)) => (true, "OOM kill".to_owned(), kill.line, 1),
                 _ => continue,
             };
-        let (entry, total) = by_reason.entry((reason.clone(), warning)).or_insert_with(|| {
-            let (kind, text) =
-                (if warning { "warning" } else { "event" }, format!("{}: {message}", item.subject.name));
-            (Entry { during: item.during, kind, title: reason, text, evidence: Some(&item.id) }, 0u64)
+        let (entry, total, subjects) = by_reason.entry((reason.clone(), warning)).or_insert_with(|| {
+            let (kind, text) = (if warning { "warning" } else { "event" }, message);
+            (
+                Entry { during: item.during, kind, title: reason, text, evidence: Some(&item.id) },
+                0u64,
+                Vec::new(),
+            )
         });
         (entry.during, *total) = (entry.during.hull(&item.during), total.saturating_add(times));
+        if !subjects.contains(&&item.subject.name) {
+            subjects.push(&item.subject.name);
+        }
     }
-    let counted = |(entry, total): (Entry<'a>, u64)| match total {
-        0 | 1 => entry,
-        _ => Entry { title: format!("{} ×{total}", entry.title), ..entry },
+    let counted = |(entry, total, subjects): (Entry<'a>, u64, Vec<&String>)| {
+        let times = if total > 1 { format!(" ×{total}") } else { String::new() };
+        let others = if subjects.len() > 1 {
+            format!(" and {}", count(subjects.len() - 1, "other"))
+        } else {
+            String::new()
+        };
+        Entry {
+            title: entry.title + &times,
+            text: format!("{}{others}: {}", subjects[0], entry.text),
+            ..entry
+        }
     };
     by_reason.into_values().map(counted).collect()
 }

@@ -6,6 +6,7 @@ use inquest_schemas::{Graph, ObjectRef, Relation, RelationKind};
 
 const WIDEST_ROW: usize = 6;
 const DEEPEST_ROW: usize = 4;
+const ROWS_OF_CALLERS: usize = 2;
 
 /// Workloads stand for their pods, and for a Service of their own name. A node is its entity's position.
 pub struct Folded<'a> {
@@ -80,9 +81,12 @@ impl<'a> Folded<'a> {
         Some(path)
     }
 
-    /// The subject's callers, the subject, and what it calls, with all that the cause depends on.
+    /// The subject's callers, the subject, and what it calls, with the cause's nodes and volumes.
     /// In a full row the path comes first, and then the `suspects`.
     pub fn layout(&self, subject: Option<usize>, cause: Option<usize>, suspects: &[usize]) -> Layout {
+        // A namespace, for one, is tied to nothing.
+        let subject =
+            subject.filter(|subject| self.edges.keys().any(|(from, to)| from == subject || to == subject));
         let path =
             subject.zip(cause).and_then(|(subject, cause)| self.path(subject, cause)).unwrap_or_default();
         let mut row = Vec::from_iter(subject.into_iter().chain(cause.filter(|_| path.is_empty())));
@@ -98,24 +102,66 @@ impl<'a> Folded<'a> {
             row.retain(|node| ranked.contains(node));
             row
         };
-        let (mut rows, roots) = (Vec::new(), row.clone());
+        let mut rows = Vec::new();
         while !row.is_empty() {
             let depth = rows.len() + 1;
             let below =
                 row.iter().flat_map(|node| self.leaving(*node).map(move |(next, kind)| (*node, next, kind)));
             let wanted = below.filter(|(node, next, kind)| match path.iter().position(|step| step == next) {
                 Some(place) => place == depth,
+                // Every pod refers to some certificate or other.
+                None if *kind == RelationKind::References => suspects.contains(next),
                 None => Some(*node) == focus || (is_traffic(*kind) && depth < DEEPEST_ROW),
             });
             let next = fitted(wanted.map(|(_, next, _)| next).filter(|next| seen.insert(*next)).collect());
             rows.push(std::mem::replace(&mut row, next));
         }
-        let callers = self.edges.keys().filter(|(_, to)| roots.contains(to)).map(|(from, _)| *from);
-        let callers = fitted(callers.filter(|caller| seen.insert(*caller)).collect());
-        Layout {
-            rows: Vec::from_iter([callers].into_iter().filter(|row| !row.is_empty()).chain(rows)),
-            path,
-            ..layout
+        for _ in 0..ROWS_OF_CALLERS {
+            let callers =
+                self.edges.keys().filter(|(_, to)| rows.first().is_some_and(|top| top.contains(to)));
+            let callers =
+                fitted(callers.map(|(from, _)| *from).filter(|caller| seen.insert(*caller)).collect());
+            rows.splice(..0, Some(callers).filter(|row| !row.is_empty()));
         }
+        Layout { rows, path, ..layout }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use inquest_schemas::{Digest, Entity, Interval};
+    use jiff::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn a_crowded_row_keeps_the_path_and_pods_fold_into_their_workload() {
+        use RelationKind::*;
+        let during = Interval::at(Timestamp::UNIX_EPOCH);
+        let entity = |n: usize| Entity {
+            key: n.to_string(),
+            object: ObjectRef::new("Any", None, &n.to_string()),
+            during,
+        };
+        let calls = (1..=9).map(|callee| (0, Calls, callee));
+        let ties =
+            calls.chain([(9, Calls, 0), (9, Owns, 10), (10, RunsOn, 11), (12, Owns, 13), (13, Owns, 12)]);
+        let relation = |(from, kind, to): (usize, _, usize)| Relation {
+            from: from.to_string(),
+            kind,
+            to: to.to_string(),
+            during,
+            evidence: Digest::default(),
+        };
+        let graph = Graph {
+            entities: (0..14).map(entity).collect(),
+            states: Vec::new(),
+            relations: ties.map(relation).collect(),
+        };
+        let folded = Folded::new(&graph);
+        let layout = folded.layout(Some(0), Some(11), &[8]);
+        assert_eq!(layout.rows, [vec![0], vec![1, 2, 3, 4, 8, 9], vec![11]]);
+        assert_eq!((layout.path, layout.left_out), (vec![0, 9, 11], 3));
+        assert!(folded.layout(Some(1), Some(11), &[]).path.is_empty());
     }
 }
