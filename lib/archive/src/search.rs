@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{Archive, ArchiveError};
 
 /// How many incidents that do not match a page passes over, unless it is asked for more.
-pub const PASSED_OVER: usize = 1_000;
+pub const PASSED_OVER: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Search {

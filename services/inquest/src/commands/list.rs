@@ -19,7 +19,7 @@ pub struct Args {
     /// Go on from the end of an earlier list
     #[arg(long, value_name = "ID")]
     cursor: Option<IncidentId>,
-    /// Search the whole archive, and do not stop after 1,000 incidents that do not match
+    /// Search the whole archive, and do not stop after 500 incidents that do not match
     #[arg(long)]
     all: bool,
 }

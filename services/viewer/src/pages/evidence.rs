@@ -32,7 +32,7 @@ pub async fn page(
         article.card.exhibit {
             h1 { span.tag { (kind) } " " (printable(&evidence.subject.to_string())) }
             dl.pairs {
-                @for claim in claims(&report, &evidence) { dt { "Cited for" } dd { (printable(claim)) } }
+                @for (index, claim) in claims(&report, &evidence).enumerate() { @if index == 0 { dt { "Cited for" } } dd { (printable(claim)) } }
                 dt { "Time" }
                 dd {
                     (date_and_time(evidence.during.from))
@@ -85,9 +85,21 @@ fn shown(case: &Case, evidence: &Evidence) -> Option<Markup> {
             parts.retain(|(_, part)| part.is_object() || part.is_array());
             // Most proofs rest on the status.
             parts.sort_by_key(|(name, _)| (name != "status", name == "metadata"));
+            let claimed =
+                Vec::from_iter(claims(case.report, evidence).flat_map(|claim| claim.split([' ', ',', '"'])));
+            let is_claimed = |line: &str| {
+                line.rsplit_once(": ").is_some_and(|(_, value)| value.len() > 2 && claimed.contains(&value))
+            };
             html! {
                 @for (name, part) in parts {
-                    details open[name != "metadata"] { summary { (printable(&name)) } (preformatted(&outline(&part).join("\n"))) }
+                    details open[name != "metadata"] {
+                        summary { (printable(&name)) }
+                        pre {
+                            @for line in outline(&part) {
+                                @if is_claimed(&line) { mark { (printable(&line)) } } @else { (printable(&line)) } "\n"
+                            }
+                        }
+                    }
                 }
             }
         }
@@ -95,24 +107,25 @@ fn shown(case: &Case, evidence: &Evidence) -> Option<Markup> {
     })
 }
 
-/// Laid out as `kubectl get -o yaml` would, to be read and not parsed.
+/// Laid out as `kubectl get -o yaml` would, to be read and not parsed. The long `conditions` come last.
 fn outline(value: &Value) -> Vec<String> {
     let under = |first: &str, value| {
         let indents = std::iter::once(first).chain(std::iter::repeat("  "));
         Vec::from_iter(indents.zip(outline(value)).map(|(indent, line)| format!("{indent}{line}")))
     };
     match value {
-        Value::Object(fields) if !fields.is_empty() => (fields.iter())
-            .flat_map(|(name, field)| match field {
-                Value::Object(inner) if !inner.is_empty() => {
-                    [vec![format!("{name}:")], under("  ", field)].concat()
-                }
-                Value::Array(items) if !items.is_empty() => {
-                    [vec![format!("{name}:")], outline(field)].concat()
-                }
-                _ => under(&format!("{name}: "), field),
-            })
-            .collect(),
+        Value::Object(fields) if !fields.is_empty() => (fields
+            .iter()
+            .filter(|(name, _)| *name != "conditions"))
+        .chain(fields.get_key_value("conditions"))
+        .flat_map(|(name, field)| match field {
+            Value::Object(inner) if !inner.is_empty() => {
+                [vec![format!("{name}:")], under("  ", field)].concat()
+            }
+            Value::Array(items) if !items.is_empty() => [vec![format!("{name}:")], outline(field)].concat(),
+            _ => under(&format!("{name}: "), field),
+        })
+        .collect(),
         Value::Array(items) if !items.is_empty() => items.iter().flat_map(|item| under("- ", item)).collect(),
         Value::String(text) => text.split('\n').map(str::to_owned).collect(),
         _ => vec![value.to_string()],

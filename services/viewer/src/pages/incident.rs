@@ -100,8 +100,10 @@ fn draw(
     let (report, first) = (case.report, cited_screen(case.report));
     let standing = reports.last().unwrap_or(report);
     let (charts, graph) = (metrics::charts(case), graph::draw(case));
+    let has_graph_beside = graph.as_ref().is_some_and(|graph| !graph.is_wide);
+    let (beside, below) = charts.split_at(charts.len().min(if has_graph_beside { 1 } else { 2 }));
     let sections = [
-        ("metrics", "Metrics", metrics::draw(charts.get(1..).unwrap_or_default())),
+        ("metrics", "Metrics", metrics::draw(below)),
         ("timeline", "Timeline", timeline::draw(case)),
         ("traces", "Traces", traces::draw(case)),
         ("logs", "Logs", logs::draw(case)),
@@ -124,7 +126,7 @@ fn draw(
             section.card.screen aria-label="Report" { (screen::draw(case, &first)) }
             div.beside {
                 @if let Some(graph) = graph.as_ref().filter(|graph| !graph.is_wide) { (graph.card) }
-                @if let Some(chart) = charts.first() { div.card { (chart) } }
+                @for chart in beside { div.card { (chart) } }
             }
         }
         @if let Some(graph) = graph.as_ref().filter(|graph| graph.is_wide) { (graph.card) }

@@ -5,7 +5,7 @@ mod layout;
 use std::collections::HashMap;
 
 use inquest_render::printable;
-use inquest_schemas::{EvidenceKind, Verdict};
+use inquest_schemas::{EvidenceKind, RelationKind, Verdict};
 use maud::{Markup, html};
 
 use self::layout::Folded;
@@ -50,7 +50,10 @@ pub fn draw(case: &Case) -> Option<Drawn> {
         Some((on_path, *corner.get(from)?, *corner.get(to)?, *tie))
     }));
     // An arrow that passed behind a row would seem to end there.
-    let known = edges.len();
+    let other_calls = edges
+        .iter()
+        .filter(|(_, from, to, tie)| to.1 - from.1 != ROW && tie.kind == RelationKind::Calls)
+        .count();
     edges.retain(|(_, from, to, _)| to.1 - from.1 == ROW);
     let cause_role = if diagnosis.verdict == Verdict::Proven { "cause" } else { "top suspect" };
     let title = match diagnosis.verdict {
@@ -58,7 +61,7 @@ pub fn draw(case: &Case) -> Option<Drawn> {
         Verdict::Proven => "Path to the cause",
         _ => "Path to the suspected cause",
     };
-    let hidden = [(layout.left_out, "more object"), (known - edges.len(), "more arrow")];
+    let hidden = [(layout.left_out, "more object"), (other_calls, "more call")];
     let hidden = Vec::from_iter(
         hidden.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)),
     );
@@ -118,8 +121,8 @@ fn draw_node(case: &Case, folded: &Folded, node: usize, role: Option<&str>) -> M
             @if ready + unready > 0 { " · " tspan.down[unready > 0] { (ready) "/" (ready + unready) " ready" } }
         }
         @if let Some(role) = role {
-            rect.role x=(WIDTH - 78) y="-8" width="72" height="16" rx="8" {}
-            text.role x=(WIDTH - 42) y="3.5" { (role) }
+            rect.role x=(WIDTH - 66) y="-8" width="72" height="16" rx="8" {}
+            text.role x=(WIDTH - 30) y="3.5" { (role) }
         }
     };
     match case.collected().iter().find(|item| item.kind == EvidenceKind::Object && item.subject == *object) {

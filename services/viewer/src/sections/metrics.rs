@@ -10,7 +10,7 @@ use crate::{case::Case, chart::Chart};
 const SHOWN: usize = 7;
 const CONSIDERED: usize = 40;
 
-/// The first is the one to show beside the report.
+/// The most telling first.
 pub fn charts(case: &Case) -> Vec<Markup> {
     // Other series may be counters, whose raw values say little.
     let is_signal = |item: &Evidence| item.body.as_str().contains(r#""metric":"inquest:"#);

@@ -1,6 +1,9 @@
 //! Whole traces, as waterfalls.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use inquest_render::printable;
 use inquest_schemas::{EvidenceKind, Span, SpanKind, Trace};
@@ -17,12 +20,15 @@ const SPANS_SHOWN: usize = 40;
 const DEEPEST_INDENT: usize = 12;
 
 pub fn draw(case: &Case) -> Option<Markup> {
-    // A trace's subject is where it began, so the cause may be in any of them.
-    let through = case.blamed().map(|blamed| format!(r#""service":"{}""#, blamed.name));
-    let mut kept = Vec::from_iter(case.collected().iter().filter(|item| item.kind == EvidenceKind::Trace));
-    kept.sort_by_cached_key(|item| {
-        (!case.cites(&item.id), !through.as_ref().is_some_and(|text| item.body.as_str().contains(text)))
-    });
+    // A trace's subject is where it began, so the cause and the subject may be in any of them.
+    let foci = case.blamed().into_iter().chain([&case.report.diagnosis.subject]);
+    let services = Vec::from_iter(foci.map(|focus| format!(r#""service":"{}""#, focus.name)));
+    let kept = case.collected().iter().filter(|item| item.kind == EvidenceKind::Trace);
+    let mut kept =
+        Vec::from_iter(kept.filter(|item| services.iter().any(|text| item.body.as_str().contains(text))));
+    kept.splice(..0, case.relevant(&[EvidenceKind::Trace]));
+    let mut seen = HashSet::new();
+    kept.retain(|item| seen.insert(&item.id));
     let mut traces = Vec::from_iter(
         kept.iter().take(READ).filter_map(|item| Some((&item.id, item.body.parse::<Trace>().ok()?))),
     );
@@ -37,7 +43,7 @@ pub fn draw(case: &Case) -> Option<Markup> {
         ))
     });
     // One of each kind, so that a usual trace stands beside a slow one.
-    let mut reasons = std::collections::HashSet::new();
+    let mut reasons = HashSet::new();
     traces.retain(|(id, trace)| reasons.insert(trace.reason.clone()) || case.cites(id));
     (!traces.is_empty()).then(|| {
         html! {
