@@ -60,7 +60,11 @@ impl Question {
             return Ok(None);
         };
         if !CLUSTER_WIDE.contains(&subject.kind.as_str()) {
-            ensure!(namespace.is_some(), "which namespace is {subject} in? Add -n NAMESPACE");
+            // A service outside Kubernetes has no namespace.
+            ensure!(
+                namespace.is_some() || self.object.is_none(),
+                "which namespace is {subject} in? Add -n NAMESPACE"
+            );
             subject.namespace = namespace.map(str::to_owned);
         }
         Ok(Some(subject))

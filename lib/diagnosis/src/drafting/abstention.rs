@@ -74,7 +74,9 @@ pub fn no_cause(
         seen.extend(impact::latest_warning(snapshot, troubled));
         let closest = impact::troubled_pod(snapshot, troubled).map_or(troubled, |pod| pod.object.id());
         (format!("no cause shown; {text}"), steps::describe("See its state and latest events", closest))
-    } else if let Some(blindness) = blindness(sources).filter(|_| snapshot.objects().is_empty()) {
+    } else if let Some(blindness) = blindness(sources)
+        .filter(|_| snapshot.objects().is_empty() && !is_outside_kubernetes(snapshot, sources))
+    {
         blindness
     } else if assessment.reach.entities().next().is_none() {
         let step = steps::kubectl("Check the namespace's name", None, &["get", "namespaces"]);
@@ -91,7 +93,7 @@ pub fn no_cause(
     Diagnosis { impact: seen, next_steps: vec![step], ..Diagnosis::abstention(subject.clone(), summary) }
 }
 
-fn look_closer(subject: &ObjectRef) -> NextStep {
+pub fn look_closer(subject: &ObjectRef) -> NextStep {
     match subject.kind.as_str() {
         "Deployment" | "StatefulSet" | "DaemonSet" | "Job" | "Pod" | "Service" => steps::on_object(
             "Look for errors in the application's own output",
@@ -128,4 +130,11 @@ fn blindness(sources: &[Source]) -> Option<(String, NextStep)> {
     };
     let detail = source.detail.as_deref().map(|detail| format!(" ({})", excerpt(detail))).unwrap_or_default();
     Some((format!("not seen: {why}{detail}"), steps::advice(remedy)))
+}
+
+/// With telemetry and no cluster, nothing that was meant to be seen is missing.
+fn is_outside_kubernetes(snapshot: &Snapshot, sources: &[Source]) -> bool {
+    let has_no_cluster =
+        |source: &Source| source.name == "kubernetes" && source.status == SourceStatus::NotConfigured;
+    snapshot.has_telemetry() && sources.iter().any(has_no_cluster)
 }
