@@ -255,7 +255,7 @@ fn could_precede(cause: Effect, effect: Effect) -> bool {
     in_time && (!cause.recovered || effect.during.to.duration_since(cause.during.to) <= ONSET_SLACK)
 }
 
-fn overlaps_alert(effect: Effect, alert: &Alert) -> bool {
+pub fn overlaps_alert(effect: Effect, alert: &Alert) -> bool {
     let from = if effect.recovered { alert.starts_at.checked_sub(RULE_LAG).ok() } else { None };
     let symptom =
         Interval { from: from.unwrap_or(Timestamp::MIN), to: alert.resolved_at.unwrap_or(Timestamp::MAX) };

@@ -8,6 +8,7 @@ mod assessment;
 pub mod causes;
 pub mod changes;
 mod drafting;
+pub mod examination;
 pub mod finding;
 mod gate;
 pub mod graph;
@@ -24,7 +25,7 @@ pub mod views;
 pub mod wording;
 
 pub use drafting::draft;
-pub use gate::check;
+pub use gate::{check, check_reading, misfit};
 pub use projection::{Projection, project};
 
 /// Raised whenever a change to the proofs can change a verdict.

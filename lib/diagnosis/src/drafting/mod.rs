@@ -1,6 +1,7 @@
 //! Words an assessment as a diagnosis.
 
 mod abstention;
+mod adoption;
 mod managed;
 #[cfg(test)]
 mod tests;
@@ -11,12 +12,13 @@ use inquest_schemas::{
     Cause, Claim, Context, Diagnosis, Draft, ObjectRef, RelationKind, SCHEMA_VERSION, Source, Timing, Verdict,
 };
 
+pub(crate) use self::adoption::adopt;
 use crate::{
     PROOFS_VERSION,
     assessment::{Assessment, Judged},
     changes::{self, History},
     finding::claim,
-    graph::Links,
+    graph::{Edge, Links},
     impact,
     snapshot::{Snapshot, key},
     steps,
@@ -31,7 +33,10 @@ const MAX_IMPACT: usize = 4;
 pub fn draft(context: &Context) -> Draft {
     let snapshot = Snapshot::new(&context.scope, &context.evidence);
     let links = Links::new(&snapshot);
-    let diagnosis = diagnose(&Assessment::new(&snapshot, &links), &context.sources);
+    sealed(context, diagnose(&Assessment::new(&snapshot, &links), &context.sources))
+}
+
+pub(crate) fn sealed(context: &Context, diagnosis: Diagnosis) -> Draft {
     Draft {
         schema_version: SCHEMA_VERSION,
         context_id: context.id.clone(),
@@ -85,12 +90,12 @@ fn blame(assessment: &Assessment, subject: &ObjectRef, best: &Judged) -> Diagnos
 }
 
 /// From the cause back to the subject. Steps within one workload go without saying.
-fn chain(assessment: &Assessment, subject: &ObjectRef, best: &Judged) -> Vec<Claim> {
+fn links_along(assessment: &Assessment, subject: &ObjectRef, path: &[&Edge]) -> Vec<Claim> {
     let name = |position: usize| {
         let entity = assessment.snapshot.top_owner(&assessment.links.entities()[position]);
         label(&entity, subject)
     };
-    let steps = best.path.iter().rev().filter_map(|edge| {
+    let steps = path.iter().rev().filter_map(|edge| {
         let verb = match edge.kind {
             RelationKind::Owns => return None,
             RelationKind::Selects => "sends its traffic to",
@@ -102,6 +107,10 @@ fn chain(assessment: &Assessment, subject: &ObjectRef, best: &Judged) -> Vec<Cla
         };
         Some(claim(format!("{} {verb} {}", name(edge.from), name(edge.to)), [edge.evidence]))
     });
+    steps.collect()
+}
+
+fn chain(assessment: &Assessment, subject: &ObjectRef, best: &Judged) -> Vec<Claim> {
     let consequences =
         assessment.blamed.iter().filter(|judged| judged.explained && judged.finding.subject == *subject);
     let consequences = consequences.filter(|_| best.finding.subject != *subject).take(1).map(
@@ -110,7 +119,7 @@ fn chain(assessment: &Assessment, subject: &ObjectRef, best: &Judged) -> Vec<Cla
             citations: finding.citations(),
         },
     );
-    steps.chain(consequences).collect()
+    links_along(assessment, subject, &best.path).into_iter().chain(consequences).collect()
 }
 
 /// An object's name, with its namespace if that is not the subject's.

@@ -1,14 +1,18 @@
 //! Accepts a draft or says which rule it breaks. It never repairs one.
 
+mod reading;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet};
 
 use inquest_schemas::{
-    Cause, Context, Diagnosis, Draft, EvidenceId, Rejection, SCHEMA_VERSION, Verdict, validation,
+    Cause, Context, Diagnosis, Draft, EvidenceId, Rejection, SCHEMA_VERSION, Verdict,
+    validation::{self, Violation},
 };
 
+pub use self::reading::check_reading;
+pub(crate) use self::reading::nameable_causes;
 use crate::{
     assessment::Assessment,
     causes::{self, Declaration},
@@ -21,10 +25,7 @@ const CAUSE: &str = "/diagnosis/cause";
 
 /// A rejection's detail never quotes the draft, which is unchecked text.
 pub fn check(context: &Context, draft: &Draft) -> Result<(), Rejection> {
-    validation::draft(draft).map_err(|violation| Rejection {
-        keyword: Some(violation.keyword),
-        ..rejection("schema", &violation.path, violation.message)
-    })?;
+    validation::draft(draft).map_err(misfit)?;
     require(draft.schema_version == SCHEMA_VERSION, "schema", "/schema_version", "unknown version")?;
     require(
         draft.context_id == context.id,
@@ -32,9 +33,7 @@ pub fn check(context: &Context, draft: &Draft) -> Result<(), Rejection> {
         "/context_id",
         "the draft is about another context",
     )?;
-    context
-        .check_hashes()
-        .map_err(|altered| rejection("altered_context", "/context_id", altered.to_string()))?;
+    unaltered(context)?;
 
     let diagnosis = &draft.diagnosis;
     let consistent = diagnosis.cause.is_none() == (diagnosis.verdict == Verdict::Abstain);
@@ -190,6 +189,14 @@ fn check_cause(assessment: &Assessment, cause: &Cause, verdict: Verdict) -> Resu
         &format!("{CAUSE}/subject"),
         "nothing ties this fault to the subject at the time",
     )
+}
+
+fn unaltered(context: &Context) -> Result<(), Rejection> {
+    context.check_hashes().map_err(|altered| rejection("altered_context", "/context_id", altered.to_string()))
+}
+
+pub fn misfit(violation: Violation) -> Rejection {
+    Rejection { keyword: Some(violation.keyword), ..rejection("schema", &violation.path, violation.message) }
 }
 
 fn require(holds: bool, rule: &str, path: &str, detail: &str) -> Result<(), Rejection> {
