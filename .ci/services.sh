@@ -50,3 +50,14 @@ if ! command -v mcp-python >/dev/null; then
   printf '#!/bin/sh\nexec "%s" "$@"\n' "$services/mcp/bin/python" >"$services/mcp-python"
   chmod +x "$services/mcp-python"
 fi
+
+if ! command -v llama-server >/dev/null; then
+  micromamba create -y -q -p "$services/conda/llama" -c conda-forge 'llama.cpp=*=cpu*'
+  ln -sf "$services/conda/llama/bin/llama-server" "$services/"
+fi
+if [[ ! -f $services/small-model.gguf ]]; then
+  python3 -m venv "$services/gguf"
+  "$services/gguf/bin/pip" install --quiet gguf huggingface_hub safetensors ml_dtypes numpy
+  "$services/gguf/bin/python" eval/model/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct "$services/partial.gguf"
+  mv "$services/partial.gguf" "$services/small-model.gguf"
+fi

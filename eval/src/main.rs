@@ -39,6 +39,8 @@ enum Command {
     Quiet(benchmark::predict::Input),
     /// Choose the ranking's thresholds on the other days' cases, and score each day with them
     Holdout(benchmark::predict::Input),
+    /// Compare the rules alone, a plain tool loop and the agent, with the configured model
+    Models(benchmark::models::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -52,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Command::Score(args) => benchmark::score::run(&args),
         Command::Compare(args) => benchmark::compare::run(&args),
         Command::Quiet(input) => benchmark::quiet::run(&input),
+        Command::Models(args) => benchmark::models::run(&args),
         Command::Ablate(input) => benchmark::ablate::run(&input),
         Command::Holdout(input) => benchmark::holdout::run(&input),
     }

@@ -92,6 +92,18 @@ pub struct Frozen {
     pub context_id: ContextId,
 }
 
+/// agent → the model's consumer: the rules left this revision's context open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Consult {
+    pub case: Case,
+}
+
+/// The model's consumer → gate: the run on this revision's context is in the archive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proposed {
+    pub case: Case,
+}
+
 /// agent → gate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Drafted {
@@ -99,7 +111,8 @@ pub struct Drafted {
     pub draft: Draft,
 }
 
-/// reporter → dedupe: a report that cannot be filed, since its revision has been reported as a failure.
+/// To dedupe: a report that needs a revision of its own, since its context's has been reported. It is a model's, or
+/// what a retry gave after a failure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overdue {
     pub report: Box<Report>,

@@ -48,6 +48,16 @@ pub enum ModelOutcome {
 }
 
 impl ModelOutcome {
+    pub const ALL: [Self; 7] = [
+        Self::Adopted,
+        Self::Noted,
+        Self::Abstained,
+        Self::Rejected,
+        Self::AskedForMore,
+        Self::BudgetSpent,
+        Self::Unavailable,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Adopted => "adopted",

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Context, ContextId, Diagnosis, Digest, IncidentId, ModelRun, ModelUsage, ObjectRef, Rejection,
-    RevisionId, Source, Verdict,
+    Context, ContextId, Diagnosis, Digest, IncidentId, ModelOutcome, ModelRun, ModelUsage, ObjectRef,
+    Rejection, RevisionId, Source, Verdict,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +72,11 @@ pub struct Report {
 impl Report {
     pub fn revision_id(&self) -> RevisionId {
         RevisionId { incident: self.incident_id, number: self.revision }
+    }
+
+    /// Whether its cause is a model's reading.
+    pub fn is_models(&self) -> bool {
+        self.model.as_ref().is_some_and(|usage| usage.outcome == ModelOutcome::Adopted)
     }
 
     pub fn context_revision_id(&self) -> Option<RevisionId> {

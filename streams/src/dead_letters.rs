@@ -91,9 +91,10 @@ impl Broker {
         }
         self.store(format!("{}.{}", DEAD.subject, consumer.name()), headers, payload).await?;
 
-        // The reporter's own failure cannot be handed to the reporter.
+        // The reporter's own failure cannot be handed to the reporter, and the model's leaves the rules' report.
+        use Consumer::{GateModel, Model, Reporter, ReporterOpenings};
         let Some(case) =
-            case.filter(|_| !matches!(consumer, Consumer::Reporter | Consumer::ReporterOpenings))
+            case.filter(|_| !matches!(consumer, Reporter | ReporterOpenings | Model | GateModel))
         else {
             return Ok(());
         };

@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 use inquest_schemas::messages::{
-    AlertBatch, Case, Collect, Collected, Concluded, Conclusion, Drafted, Frozen, Overdue, Projected,
+    AlertBatch, Case, Collect, Collected, Concluded, Conclusion, Consult, Drafted, Frozen, Overdue,
+    Projected, Proposed,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -60,6 +61,8 @@ message_of_a_revision!(Collected => COLLECTED, id = |m| {
 });
 message_of_a_revision!(Projected => PROJECTED);
 message_of_a_revision!(Frozen => FROZEN);
+message_of_a_revision!(Consult => CONSULT);
+message_of_a_revision!(Proposed => PROPOSED);
 message_of_a_revision!(Drafted => DRAFTED);
 message_of_a_revision!(Concluded => CONCLUDED, id = |m| match &m.conclusion {
     // A retry's success is no repeat of the failure.

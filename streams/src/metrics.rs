@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::AtomicU64, time::Duration};
 
-use inquest_schemas::{Source, SourceStatus, Verdict};
+use inquest_schemas::{ModelOutcome, ModelUsage, Source, SourceStatus, Verdict};
 use prometheus_client::{
     encoding::text::{encode, encode_registry},
     metrics::{
@@ -16,6 +16,7 @@ use prometheus_client::{
 
 use crate::Survey;
 
+const TOKEN_KINDS: [&str; 2] = ["prompt", "completion"];
 const OUTCOMES: [&str; 3] = ["done", "retried", "rejected"];
 /// Why a webhook was refused, and the HTTP statuses that say so.
 const REFUSALS: [(&str, &[u16]); 4] =
@@ -33,6 +34,8 @@ pub struct Metrics {
     handling: Family<Labels<1>, Histogram, fn() -> Histogram>,
     reports: Family<Labels<1>, Counter>,
     notifications: Family<Labels<2>, Counter>,
+    model_runs: Family<Labels<1>, Counter>,
+    model_tokens: Family<Labels<1>, Counter>,
 }
 
 impl Default for Metrics {
@@ -47,6 +50,8 @@ impl Default for Metrics {
             handling: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 8))),
             reports: Family::default(),
             notifications: Family::default(),
+            model_runs: Family::default(),
+            model_tokens: Family::default(),
         };
         let Self { registry, alerts, messages, redeliveries, handling, reports, notifications, .. } =
             &mut metrics;
@@ -65,7 +70,15 @@ impl Metrics {
     pub(crate) fn new(providers: &[&str]) -> Self {
         use SourceStatus::*;
         let mut metrics = Self::default();
-        let Self { registry, refusals, sources, reports, .. } = &mut metrics;
+        let Self { registry, refusals, sources, reports, model_runs, model_tokens, .. } = &mut metrics;
+        registry.register("model_runs", "Runs of the model, by outcome", model_runs.clone());
+        registry.register("model_tokens", "Tokens that the model has cost, by kind", model_tokens.clone());
+        for outcome in ModelOutcome::ALL {
+            model_runs.get_or_create(&[("outcome", outcome.as_str().to_owned())]).inc_by(0);
+        }
+        for kind in TOKEN_KINDS {
+            model_tokens.get_or_create(&[("kind", kind.to_owned())]).inc_by(0);
+        }
         registry.register("alerts_refused", "Webhooks refused, by reason", refusals.clone());
         registry.register("sources", "Sources in frozen contexts, by status", sources.clone());
         for (reason, _) in REFUSALS {
@@ -106,6 +119,13 @@ impl Metrics {
 
     pub fn reported(&self, verdict: &str) {
         self.reports.get_or_create(&[("verdict", verdict.to_owned())]).inc();
+    }
+
+    pub fn consulted(&self, usage: &ModelUsage) {
+        self.model_runs.get_or_create(&[("outcome", usage.outcome.as_str().to_owned())]).inc();
+        for (kind, tokens) in TOKEN_KINDS.into_iter().zip([usage.prompt_tokens, usage.completion_tokens]) {
+            self.model_tokens.get_or_create(&[("kind", kind.to_owned())]).inc_by(tokens);
+        }
     }
 
     /// `outcome` is `sent`, `failed` or `refused`.

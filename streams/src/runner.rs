@@ -32,7 +32,7 @@ pub async fn run<S: Stage>(broker: Broker, stage: S, stop: CancellationToken) {
     debug_assert_eq!(stage.consumer().route(), S::Input::ROUTE);
     let runner = Arc::new(Runner { name: stage.consumer().name(), broker, stage });
     runner.broker.metrics().consuming(&runner.name);
-    let (slots, tasks) = (Arc::new(Semaphore::new(S::CONCURRENCY)), TaskTracker::new());
+    let (slots, tasks) = (Arc::new(Semaphore::new(runner.stage.concurrency())), TaskTracker::new());
     let pull_forever = async {
         loop {
             let Err(error) = runner.pull(&slots, &tasks).await;

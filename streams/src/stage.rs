@@ -10,7 +10,9 @@ pub trait Stage: Send + Sync + 'static {
     type Input: Message;
 
     /// Messages that one replica works on at once.
-    const CONCURRENCY: usize = 16;
+    fn concurrency(&self) -> usize {
+        16
+    }
 
     fn consumer(&self) -> Consumer;
 

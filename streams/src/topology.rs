@@ -26,6 +26,8 @@ pub const COLLECT: Route = Route { stream: "INQUEST_COLLECT", subject: "inquest.
 pub const COLLECTED: Route = Route { stream: "INQUEST_COLLECTED", subject: "inquest.collected" };
 pub const PROJECTED: Route = Route { stream: "INQUEST_PROJECTED", subject: "inquest.projected" };
 pub const FROZEN: Route = Route { stream: "INQUEST_FROZEN", subject: "inquest.frozen" };
+pub const CONSULT: Route = Route { stream: "INQUEST_CONSULT", subject: "inquest.consult" };
+pub const PROPOSED: Route = Route { stream: "INQUEST_PROPOSED", subject: "inquest.proposed" };
 pub const DRAFTED: Route = Route { stream: "INQUEST_DRAFTED", subject: "inquest.drafted" };
 pub const CONCLUDED: Route = Route { stream: "INQUEST_CONCLUDED", subject: "inquest.concluded" };
 pub const NOTICES: Route = Route { stream: "INQUEST_NOTICES", subject: "inquest.notices" };
@@ -43,6 +45,7 @@ pub const ACK_WAIT: Duration = Duration::from_secs(6);
 /// Messages that wait for a retry count as unacknowledged, so this is far above any stage's concurrency.
 const MAX_UNACKNOWLEDGED: i64 = 20_000;
 pub const DUPLICATE_WINDOW: Duration = Duration::from_mins(2);
+const MODEL_PATIENCE: Duration = Duration::from_hours(24);
 const DEAD_LETTER_RETENTION: Duration = Duration::from_hours(14 * 24);
 /// How long a sink remembers what it has sent, and its consumer outlives the last process that pulled.
 const SINK_MEMORY: Duration = Duration::from_hours(30 * 24);
@@ -52,7 +55,7 @@ const MAX_NOTICES: i64 = 1_000_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Consumer {
     Dedupe,
-    /// Numbers a revision for a diagnosis that a retry gave.
+    /// Numbers a revision for a diagnosis that a model or a retry gave.
     DedupeOverdue,
     Collector(&'static str),
     /// Starts a round's deadline.
@@ -60,7 +63,10 @@ pub enum Consumer {
     ProjectorAnswers,
     Freezer,
     Agent,
+    Model,
     Gate,
+    /// Checks what the model proposes.
+    GateModel,
     /// Lists an incident before it has a report.
     ReporterOpenings,
     Reporter,
@@ -79,7 +85,9 @@ impl Consumer {
             Self::ProjectorAnswers => "projector-answers".into(),
             Self::Freezer => "freezer".into(),
             Self::Agent => "agent".into(),
+            Self::Model => "agent-model".into(),
             Self::Gate => "gate".into(),
+            Self::GateModel => "gate-model".into(),
             Self::ReporterOpenings => "reporter-openings".into(),
             Self::Reporter => "reporter".into(),
             Self::Sink(name) => format!("sink-{name}"),
@@ -94,7 +102,9 @@ impl Consumer {
             Self::ProjectorAnswers => COLLECTED,
             Self::Freezer => PROJECTED,
             Self::Agent => FROZEN,
+            Self::Model => CONSULT,
             Self::Gate => DRAFTED,
+            Self::GateModel => PROPOSED,
             Self::Reporter => CONCLUDED,
             Self::Sink(_) => NOTICES,
         }
@@ -102,9 +112,20 @@ impl Consumer {
 
     fn all(providers: &[&'static str]) -> impl Iterator<Item = Self> {
         use Consumer::*;
-        let fixed =
-            [Dedupe, ProjectorRequests, ProjectorAnswers, Freezer, Agent, Gate, ReporterOpenings, Reporter];
-        fixed.into_iter().chain([DedupeOverdue]).chain(providers.iter().copied().map(Collector))
+        let fixed = [
+            Dedupe,
+            DedupeOverdue,
+            ProjectorRequests,
+            ProjectorAnswers,
+            Freezer,
+            Agent,
+            Model,
+            Gate,
+            GateModel,
+            ReporterOpenings,
+            Reporter,
+        ];
+        fixed.into_iter().chain(providers.iter().copied().map(Collector))
     }
 }
 
@@ -178,6 +199,12 @@ pub fn streams(settings: &NatsSettings) -> Vec<Config> {
         retention: RetentionPolicy::WorkQueue,
         discard: DiscardPolicy::New,
         max_bytes,
+        ..stream(route, "")
+    }));
+    // Without a size, so that a slow model never holds up the rules.
+    streams.extend([CONSULT, PROPOSED].map(|route| Config {
+        retention: RetentionPolicy::WorkQueue,
+        max_age: MODEL_PATIENCE,
         ..stream(route, "")
     }));
     // Without a limit, since it leads back to the reporter that feeds it.

@@ -5,6 +5,7 @@ pub mod compare;
 mod files;
 pub mod holdout;
 pub mod import;
+pub mod models;
 pub mod predict;
 mod prediction;
 pub mod quiet;

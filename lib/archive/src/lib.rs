@@ -11,6 +11,7 @@ mod objects;
 mod probe;
 mod prune;
 mod search;
+mod spending;
 mod spool;
 mod table;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use self::{
     probe::ProbeError,
     prune::{Candidate, Fate, Kept, Pruning},
     search::{PASSED_OVER, Page, Search},
+    spending::Account,
 };
 
 #[derive(Clone)]
@@ -41,6 +43,15 @@ impl Archive {
     pub fn open(settings: &Settings) -> Result<Self, ArchiveError> {
         let (store, location, folder) = location::open(settings)?;
         Ok(Self { store, location, folder })
+    }
+
+    /// One that lasts as long as the process.
+    pub fn in_memory() -> Self {
+        Self {
+            store: Arc::new(object_store::memory::InMemory::new()),
+            location: "memory://".into(),
+            folder: None,
+        }
     }
 
     /// The folder or URL, for messages.

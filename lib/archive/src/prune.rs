@@ -17,9 +17,9 @@ use crate::{
     Archive, ArchiveError,
     incidents::{INCIDENTS, folder},
     index::INDEX,
+    spending::MODEL,
 };
 
-const MODEL: &str = "model";
 /// The daily budget is counted from these records, on clocks that may differ.
 const SPENDING_KEPT: SignedDuration = SignedDuration::from_hours(48);
 /// Within this of its resolve, an alert reopens the incident.
@@ -167,7 +167,7 @@ impl Archive {
         Ok(objects)
     }
 
-    async fn delete(&self, path: &Path) -> Result<(), ArchiveError> {
+    pub(crate) async fn delete(&self, path: &Path) -> Result<(), ArchiveError> {
         match self.store.delete(path).await {
             Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(error.into()),

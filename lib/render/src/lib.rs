@@ -2,6 +2,7 @@
 
 mod cited;
 mod markdown;
+mod model;
 mod screen;
 #[cfg(test)]
 mod tests;

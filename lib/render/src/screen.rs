@@ -29,8 +29,10 @@ pub fn handles(report: &Report) -> Vec<&EvidenceId> {
         .chain(diagnosis.ruled_out.iter().chain(&diagnosis.impact).map(|claim| &claim.citations))
         .chain(diagnosis.suspects.iter().map(|suspect| &suspect.citations))
         .chain(diagnosis.also_found.iter().map(|cause| &cause.citations));
+    let readings = report.model.iter().flat_map(|usage| &usage.reading);
+    let quoted = readings.flat_map(|reading| &reading.quotations).map(|quotation| &quotation.evidence);
     let mut seen = std::collections::HashSet::new();
-    cited.flatten().filter(|id| seen.insert(*id)).collect()
+    cited.flatten().chain(quoted).filter(|id| seen.insert(*id)).collect()
 }
 
 pub fn screen(report: &Report) -> Screen {
@@ -53,6 +55,10 @@ pub(crate) fn with_citations_in(brackets: [char; 2], report: &Report) -> Screen 
         (proof_label, words(proof.map(|claim| format!("{} {}", writer.cite(&claim.citations), claim.text)))),
         ("Chain", words(diagnosis.chain.iter().map(|claim| writer.claim(claim)))),
         ("Next", writer.next_steps()),
+        (
+            "Model",
+            words(report.model.iter().flat_map(|usage| crate::model::lines(usage, |ids| writer.cite(ids)))),
+        ),
         (
             "Suspects",
             first_few(

@@ -1,26 +1,24 @@
-//! Drafts a diagnosis from a frozen context, and from nothing else.
+//! Drafts a diagnosis from a frozen context: by the proofs, and then by a model if they leave it open.
 
-use inquest_archive::Archive;
-use inquest_schemas::messages::{Drafted, Frozen};
-use inquest_streams::{Broker, Consumer, Outcome, Setback, Stage};
+mod conclusion;
+mod consultant;
+mod controller;
+mod handles;
+mod meter;
+mod prompts;
+mod repair;
+mod selector;
+mod stage;
+mod terms;
 
-pub struct Agent {
-    pub broker: Broker,
-    pub archive: Archive,
-}
+mod tokens;
+mod tools;
+mod transcript;
+mod trial;
 
-impl Stage for Agent {
-    type Input = Frozen;
-
-    fn consumer(&self) -> Consumer {
-        Consumer::Agent
-    }
-
-    async fn handle(&self, Frozen { case, context_id }: Frozen) -> Outcome {
-        let context = self.archive.context(case.revision).await?;
-        if context.id != context_id {
-            return Err(Setback::Reject(format!("the archive holds another context than {context_id}")));
-        }
-        Ok(self.broker.publish(&Drafted { case, draft: inquest_diagnosis::draft(&context) }).await?)
-    }
-}
+pub use self::{
+    consultant::{Consultant, Techniques},
+    stage::run,
+    tokens::estimate as estimate_tokens,
+    trial::check,
+};

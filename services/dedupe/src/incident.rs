@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use inquest_config::Settings;
 use inquest_schemas::{
-    IncidentId, IncidentState, Interval, ObjectRef, RevisionId, Scope,
+    IncidentId, IncidentState, Interval, ObjectRef, Report, RevisionId, Scope,
     messages::{Case, Collect, Concluded, Conclusion, Request},
 };
 use jiff::{SignedDuration, Timestamp};
@@ -49,6 +49,12 @@ pub struct Incident {
     /// The revisions whose overdue diagnosis has been given another.
     #[serde(default)]
     revived: BTreeSet<u32>,
+    /// The revisions on whose context a model's run has been given another.
+    #[serde(default)]
+    consulted: BTreeSet<u32>,
+    /// What the model asked to have collected too.
+    #[serde(default)]
+    wanted: Option<ObjectRef>,
 }
 
 /// The message that begins a revision.
@@ -77,6 +83,8 @@ impl Incident {
             revised_at: received_at,
             revised_state: IncidentState::Firing,
             revived: BTreeSet::new(),
+            consulted: BTreeSet::new(),
+            wanted: None,
         };
         incident.hear(alerts, received_at);
         incident
@@ -133,15 +141,25 @@ impl Incident {
         self.next_revision().filter(|at| *at <= now)?;
         let case = self.next_case(now, settings);
         Some(if std::mem::take(&mut self.needs_collection) {
-            Revision::Collect(Box::new(Collect { case, request: Request::first(self.scope(now, settings)) }))
+            let mut request = Request::first(self.scope(now, settings));
+            request.targets.extend(self.wanted.clone());
+            Revision::Collect(Box::new(Collect { case, request }))
         } else {
             Revision::Restate(Box::new(Concluded { case, conclusion: Conclusion::Unchanged }))
         })
     }
 
     /// Begins a revision for the diagnosis that an earlier one came to too late, unless that has been done.
-    pub fn revive(&mut self, overdue: u32, now: Timestamp, settings: &Settings) -> Option<Case> {
-        self.revived.insert(overdue).then(|| self.next_case(now, settings))
+    pub fn revive(&mut self, overdue: &Report, now: Timestamp, settings: &Settings) -> Option<Case> {
+        let given = if overdue.model.is_some() { &mut self.consulted } else { &mut self.revived };
+        given.insert(overdue.context_revision?).then(|| self.next_case(now, settings))
+    }
+
+    /// Grants a model's request for more, once in the incident's life.
+    pub fn collect_too(&mut self, target: ObjectRef) {
+        if self.wanted.is_none() {
+            (self.wanted, self.needs_collection) = (Some(target), true);
+        }
     }
 
     pub fn id(&self) -> IncidentId {

@@ -1,13 +1,16 @@
-//! Gives a new revision to a diagnosis that came after its own had been reported as a failure.
+//! Gives a new revision to a diagnosis that came after its own had been reported: a model's, or a retry's.
 
 use inquest_schemas::{
-    IncidentState, Report, RevisionId,
+    IncidentState, ModelOutcome, Report, RevisionId,
     messages::{Case, Concluded, Conclusion, Overdue},
 };
 use inquest_streams::{Broker, Consumer, Outcome, Outgoing, Stage};
 use jiff::Timestamp;
 
-use crate::{stage::Dedupe, subject::key};
+use crate::{
+    stage::{Dedupe, begin},
+    subject::key,
+};
 
 pub(crate) struct Revival {
     pub dedupe: Dedupe,
@@ -26,17 +29,28 @@ impl Stage for Revival {
         let Some(frozen) = report.context_revision_id() else { return Ok(()) };
         let (scope, now) = (archive.context(frozen).await?.scope, Timestamp::now());
         let cluster = scope.foreign_cluster.as_ref().unwrap_or(&scope.cluster);
+        let wanted = match &report.model {
+            Some(usage) if usage.outcome == ModelOutcome::AskedForMore => archive.run(frozen).await?.wanted,
+            _ => None,
+        };
         match incidents.open(&key(cluster, &scope.subject)).await? {
             (entry, Some(mut incident)) if incident.id() == frozen.incident => {
-                let Some(case) = incident.revive(frozen.number, now, settings) else { return Ok(()) };
-                let revived = Concluded { case, conclusion: Conclusion::Revived { report } };
+                let outgoing = if let Some(target) = wanted {
+                    incident.collect_too(target);
+                    incident.revise(now, settings).as_ref().map(begin)
+                } else {
+                    let case = incident.revive(&report, now, settings);
+                    case.map(|case| {
+                        Outgoing::new(&Concluded { case, conclusion: Conclusion::Revived { report } })
+                    })
+                };
                 let wake_at = incident.wake_at();
-                entry.commit(incident, wake_at, vec![Outgoing::new(&revived)]).await
+                entry.commit(incident, wake_at, Vec::from_iter(outgoing)).await
             }
             // No alert can revise it any more. If two of these take one number, the loser is overdue again.
             _ => {
                 let latest = archive.latest_report(frozen.incident).await?;
-                if latest.context_id == report.context_id {
+                if (&latest.context_id, &latest.model) == (&report.context_id, &report.model) {
                     return Ok(());
                 }
                 let case = after(latest, &report, now);

@@ -96,7 +96,7 @@ impl Dedupe {
     }
 }
 
-fn begin(revision: &Revision) -> Outgoing {
+pub(crate) fn begin(revision: &Revision) -> Outgoing {
     let (case, outgoing) = match revision {
         Revision::Collect(collect) => (&collect.case, Outgoing::new(&**collect)),
         Revision::Restate(concluded) => (&concluded.case, Outgoing::new(&**concluded)),

@@ -1,12 +1,19 @@
 //! Accepts a draft, or rejects it with an audit record. It never repairs or downgrades one.
 
+mod model;
+
+use futures::future::join;
 use inquest_archive::Archive;
 use inquest_schemas::{
-    Audit, Context, Digest, Draft, SCHEMA_VERSION,
+    Audit, Context, Digest, Draft, RejectedDraft, SCHEMA_VERSION,
     messages::{Concluded, Conclusion, Drafted},
 };
 use inquest_streams::{Broker, Consumer, Outcome, Stage};
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use self::model::ModelGate;
+pub use self::model::{Review, review};
 
 pub struct Judgement {
     pub conclusion: Conclusion,
@@ -23,21 +30,25 @@ pub fn judge(context: &Context, draft: Draft, now: Timestamp) -> Judgement {
         }
         Err(rejection) => Judgement {
             conclusion: Conclusion::Failed { reason: format!("the gate rejected the draft: {rejection}") },
-            audit: Some(Audit {
-                schema_version: SCHEMA_VERSION,
-                revision: context.revision,
-                at: now,
-                context_id: context.id.clone(),
-                draft_hash: Digest::of(&draft),
-                rejection,
-            }),
+            audit: Some(audit(context, RejectedDraft { draft_hash: Digest::of(&draft), rejection }, now)),
         },
     }
 }
 
-pub struct Gate {
-    pub broker: Broker,
-    pub archive: Archive,
+fn audit(context: &Context, RejectedDraft { draft_hash, rejection }: RejectedDraft, at: Timestamp) -> Audit {
+    let (revision, context_id) = (context.revision, context.id.clone());
+    Audit { schema_version: SCHEMA_VERSION, revision, at, context_id, draft_hash, rejection }
+}
+
+pub async fn run(broker: Broker, archive: Archive, stop: CancellationToken) {
+    let model = ModelGate { broker: broker.clone(), archive: archive.clone() };
+    let models = inquest_streams::run(broker.clone(), model, stop.clone());
+    join(inquest_streams::run(broker.clone(), Gate { broker, archive }, stop), models).await;
+}
+
+struct Gate {
+    broker: Broker,
+    archive: Archive,
 }
 
 impl Stage for Gate {

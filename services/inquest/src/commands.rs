@@ -14,4 +14,5 @@ pub mod prune;
 pub mod replay;
 pub mod serve;
 pub mod show;
+mod steps;
 pub mod verify;

@@ -1,16 +1,18 @@
 //! One investigation with no broker: the stages' own functions, called in a row.
 
-use std::path::Path;
+use std::{mem::replace, path::Path};
 
 use anyhow::{Context as _, bail, ensure};
 use futures::future::join_all;
+use inquest_agent::Consultant;
 use inquest_archive::Archive;
 use inquest_collectors::{Collectors, Files, provider_names};
 use inquest_config::Settings;
 use inquest_dedupe::{Incident, Located, Revision};
+use inquest_gate::Review;
 use inquest_projector::{Gathering, Next};
 use inquest_schemas::{
-    Audit, Context, IncidentId, IncidentState, ObjectRef, Report, RevisionId, Scope,
+    Audit, Context, IncidentId, IncidentState, ModelRun, ObjectRef, Report, RevisionId, Scope,
     messages::{Case, Collect, Request},
 };
 use jiff::Timestamp;
@@ -18,20 +20,59 @@ use jiff::Timestamp;
 use crate::Question;
 
 pub struct Investigation {
+    /// The one that stands.
     pub report: Report,
     pub context: Context,
-    pub audit: Option<Audit>,
     /// Things that the person should know about the input.
     pub remarks: Vec<String>,
+    earlier_reports: Vec<Report>,
+    earlier_contexts: Vec<Context>,
+    audits: Vec<Audit>,
+    runs: Vec<ModelRun>,
+    collect: Collect,
+    collectors: Collectors,
 }
 
 impl Investigation {
     pub(crate) async fn store(&self, archive: &Archive) -> anyhow::Result<()> {
-        archive.freeze(&self.context).await?;
-        if let Some(audit) = &self.audit {
+        for context in self.earlier_contexts.iter().chain([&self.context]) {
+            archive.freeze(context).await?;
+        }
+        for audit in &self.audits {
             archive.file_audit(audit).await?;
         }
-        archive.file_report(self.report.clone()).await?;
+        for run in &self.runs {
+            archive.file_run(run.clone()).await?;
+        }
+        for report in self.earlier_reports.iter().chain([&self.report]) {
+            archive.file_report(report.clone()).await?;
+        }
+        Ok(())
+    }
+
+    /// Lets the model look, and look again at a new revision if it asks for more.
+    pub(crate) async fn consult(&mut self, consultant: &Consultant) -> anyhow::Result<()> {
+        while consultant.is_wanted(&self.context, &self.report.diagnosis) {
+            let run = consultant.consult(&self.context, self.runs.is_empty()).await?;
+            consultant.forget_answers(run.revision).await?;
+            let (wanted, now) = (run.wanted.clone(), Timestamp::now());
+            let Review { report, audits } =
+                inquest_gate::review(&self.context, &run, self.report.clone(), now);
+            self.audits.extend(audits);
+            self.runs.push(run);
+            let revision = self.report.revision + 1;
+            let Some(target) = wanted else {
+                let report = report.map(|report| Report { revision, created_at: now, ..report });
+                self.earlier_reports.extend(report.map(|report| replace(&mut self.report, report)));
+                break;
+            };
+            self.collect.case.revision.number = revision;
+            self.collect.request.targets.push(target);
+            let (context, report, audit) = look(self.collect.clone(), &self.collectors).await;
+            self.earlier_contexts.push(replace(&mut self.context, context));
+            self.earlier_reports.push(replace(&mut self.report, report));
+            self.audits.extend(audit);
+        }
         Ok(())
     }
 }
@@ -43,10 +84,10 @@ pub(crate) async fn investigate(settings: &Settings, question: Question) -> anyh
         question.named_subject(namespace)?.or(namespace.map(|name| ObjectRef::new("Namespace", None, name)));
     let subject = subject.context("say what to investigate: -n NAMESPACE [KIND/NAME], or node/NAME")?;
     let scope = question.scope(&settings.cluster, subject, Timestamp::now())?;
-    Ok(conduct(requested(scope), &Collectors::direct(settings).await).await)
+    Ok(conduct(requested(scope), Collectors::direct(settings).await).await)
 }
 
-/// Investigates the files at or below `path`. It stores nothing.
+/// Investigates the files at or below `path`. It stores nothing, and asks no model.
 pub async fn analyze(settings: &Settings, path: &Path, question: Question) -> anyhow::Result<Investigation> {
     let files = Files::read(path)?;
     let mut remarks: Vec<_> = files
@@ -65,7 +106,7 @@ pub async fn analyze(settings: &Settings, path: &Path, question: Question) -> an
         bail!(remarks.join("\n"));
     }
     let collect = ask_files(settings, &files, &question, &mut remarks)?;
-    Ok(Investigation { remarks, ..conduct(collect, &Collectors::from_files(settings, files)).await })
+    Ok(Investigation { remarks, ..conduct(collect, Collectors::from_files(settings, files)).await })
 }
 
 fn ask_files(
@@ -152,7 +193,28 @@ fn requested(scope: Scope) -> Collect {
     Collect { case, request: Request::first(scope) }
 }
 
-async fn conduct(Collect { case, request }: Collect, collectors: &Collectors) -> Investigation {
+async fn conduct(collect: Collect, collectors: Collectors) -> Investigation {
+    let (context, report, audit) = look(collect.clone(), &collectors).await;
+    let (remarks, earlier_reports, earlier_contexts, runs) = Default::default();
+    let audits = Vec::from_iter(audit);
+    Investigation {
+        report,
+        context,
+        remarks,
+        earlier_reports,
+        earlier_contexts,
+        audits,
+        runs,
+        collect,
+        collectors,
+    }
+}
+
+/// One revision, by the rules.
+async fn look(
+    Collect { case, request }: Collect,
+    collectors: &Collectors,
+) -> (Context, Report, Option<Audit>) {
     let mut gathering = Gathering::new(request, &provider_names());
     let context = loop {
         let (request, providers) = (gathering.request().clone(), gathering.awaited());
@@ -169,5 +231,5 @@ async fn conduct(Collect { case, request }: Collect, collectors: &Collectors) ->
     let now = Timestamp::now();
     let judgement = inquest_gate::judge(&context, inquest_diagnosis::draft(&context), now);
     let report = inquest_reporter::compose(case, judgement.conclusion, None, now);
-    Investigation { report, context, audit: judgement.audit, remarks: Vec::new() }
+    (context, report, judgement.audit)
 }

@@ -13,12 +13,12 @@ use std::{
 };
 
 use anyhow::{Context as _, anyhow};
-use inquest_agent::Agent;
+use inquest_agent::Consultant;
 use inquest_archive::Archive;
 use inquest_collectors::{Collectors, provider_names};
 use inquest_config::Settings;
 use inquest_freezer::Freezer;
-use inquest_gate::Gate;
+
 use inquest_sinks::Sinks;
 use inquest_streams::Broker;
 use tokio::{
@@ -161,8 +161,11 @@ impl Shared {
             StageName::Freezer => {
                 inquest_streams::run(broker.clone(), Freezer { broker, archive }, stop).await
             }
-            StageName::Agent => inquest_streams::run(broker.clone(), Agent { broker, archive }, stop).await,
-            StageName::Gate => inquest_streams::run(broker.clone(), Gate { broker, archive }, stop).await,
+            StageName::Agent => {
+                let consultant = Consultant::new(&settings.model, archive.clone(), archive.clone())?;
+                inquest_agent::run(broker, archive, consultant, stop).await
+            }
+            StageName::Gate => inquest_gate::run(broker, archive, stop).await,
             StageName::Reporter => {
                 let sinks = Sinks::open(&settings, &broker, &archive).map_err(anyhow::Error::msg)?;
                 // A report that came before a sink's consumer would never reach it.

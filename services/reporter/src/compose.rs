@@ -7,11 +7,13 @@ use inquest_schemas::{
 use jiff::Timestamp;
 
 /// Whether the report that stood before could stand again. Once a fault is mended its traces may be gone,
-/// and a resolve must not take back what was shown while it lasted.
+/// and a resolve must not take back what was shown while it lasted. Nor does the rules' abstention take back a
+/// model's reading.
 pub(crate) fn may_fall_back(case: &Case, conclusion: &Conclusion) -> bool {
     match conclusion {
         Conclusion::Accepted { draft, .. } => {
-            case.state == IncidentState::Resolved && draft.diagnosis.verdict < Verdict::Proven
+            let verdict = draft.diagnosis.verdict;
+            verdict == Verdict::Abstain || case.state == IncidentState::Resolved && verdict < Verdict::Proven
         }
         Conclusion::Unchanged | Conclusion::Failed { .. } | Conclusion::Revived { .. } => true,
     }
@@ -19,6 +21,11 @@ pub(crate) fn may_fall_back(case: &Case, conclusion: &Conclusion) -> bool {
 
 /// Whether a report that came too late would be standing now, had it been in time.
 pub(crate) fn supersedes(overdue: &Report, standing: &Report) -> bool {
+    if overdue.model.is_some() {
+        let weight = |report: &Report| (report.diagnosis.verdict, report.context_revision);
+        let is_current = overdue.context_revision >= standing.context_revision;
+        return (is_current || overdue.is_models()) && weight(overdue) >= weight(standing);
+    }
     let outlasts_resolve =
         standing.state == IncidentState::Resolved && overdue.diagnosis.verdict > standing.diagnosis.verdict;
     overdue.context_revision > standing.context_revision || outlasts_resolve
@@ -44,7 +51,8 @@ pub fn compose(case: Case, conclusion: Conclusion, earlier: Option<Report>, now:
     };
     match (conclusion, earlier) {
         (Conclusion::Accepted { draft, .. }, Some(earlier))
-            if earlier.diagnosis.verdict > draft.diagnosis.verdict =>
+            if earlier.diagnosis.verdict > draft.diagnosis.verdict
+                && (blank.state == IncidentState::Resolved || earlier.is_models()) =>
         {
             restated(earlier, blank)
         }
@@ -138,6 +146,29 @@ mod tests {
             let revived = Conclusion::Revived { report: overdue.clone() };
             let third = report(3, state, revived, Some(report(2, state, second, None)));
             assert_eq!((third.revision, third.state, third.context_revision), (3, state, Some(stands)));
+        }
+    }
+
+    #[test]
+    fn a_late_reading_outranks_an_abstention_and_nothing_else() {
+        let usage = serde_json::json!({"name": "m", "context_revision": 1, "calls": 1, "prompt_tokens": 1, "completion_tokens": 1,
+    "millis": 1, "outcome": "adopted", "samples": 1, "votes": []});
+        let model = Some(serde_json::from_value(usage).unwrap());
+        let reading = Box::new(Report {
+            model,
+            ..report(1, IncidentState::Firing, accepted(Verdict::Suspected), None)
+        });
+        for (verdict, stands) in
+            [(Verdict::Abstain, true), (Verdict::Suspected, false), (Verdict::Proven, false)]
+        {
+            let look = |number, earlier| report(number, IncidentState::Firing, accepted(verdict), earlier);
+            let late = report(
+                3,
+                IncidentState::Firing,
+                Conclusion::Revived { report: reading.clone() },
+                Some(look(2, None)),
+            );
+            assert_eq!((late.is_models(), look(3, Some(*reading.clone())).is_models()), (stands, stands));
         }
     }
 

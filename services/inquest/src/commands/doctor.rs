@@ -58,6 +58,11 @@ async fn examine(settings: &Settings, monitor: Option<&Url>) -> Vec<Check> {
         ("broker", Duration::ZERO, broker::check(settings, monitor).boxed_local()),
         ("archive", Duration::ZERO, local::archive(settings).map(|check| vec![check]).boxed_local()),
         ("listener", Duration::ZERO, async { vec![local::listener(settings)] }.boxed_local()),
+        (
+            "model",
+            settings.model.budget.time * 2,
+            inquest_agent::check(&settings.model).map(model).boxed_local(),
+        ),
         ("sinks", PATIENCE, inquest_sinks::check(settings).map(sinks).boxed_local()),
     ];
     let bounded = groups.map(async |(name, allowed, checks)| {
@@ -74,6 +79,10 @@ async fn examine(settings: &Settings, monitor: Option<&Url>) -> Vec<Check> {
 
 /// Each part's name, with what was verified, or with what is wrong and how to mend it.
 type Results = Vec<(String, Result<String, String>)>;
+
+fn model(results: Results) -> Vec<Check> {
+    judged(results, "model", "model.url is not set")
+}
 
 fn sinks(results: Results) -> Vec<Check> {
     let named = results.into_iter().map(|(name, result)| (format!("sink {name}"), result));

@@ -1,11 +1,15 @@
 //! `replay`.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use anyhow::ensure;
 use futures::{StreamExt, TryStreamExt, future::ready, stream};
 use indicatif::{ProgressBar, ProgressStyle};
+use inquest_agent::Consultant;
 use inquest_archive::{Archive, ArchiveError};
 use inquest_config::Settings;
-use inquest_schemas::{Diagnosis, IncidentId, ObjectRef, RevisionId, Verdict};
+use inquest_schemas::{Diagnosis, IncidentId, ModelOutcome, ModelUsage, ObjectRef, RevisionId, Verdict};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::filter::Filter;
@@ -23,6 +27,9 @@ pub struct Args {
     /// Only this many, newest first
     #[arg(long)]
     limit: Option<usize>,
+    /// Use the proofs alone, even if a model is configured
+    #[arg(long)]
+    no_model: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -33,6 +40,25 @@ struct Summary {
     skipped: usize,
     changed: Vec<Changed>,
     errors: Vec<Failure>,
+    /// How the model's runs ended.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    model_runs: BTreeMap<&'static str, usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_tokens: Option<u64>,
+}
+
+impl Summary {
+    fn count(&mut self, incident: IncidentId, usage: &ModelUsage) {
+        let runs = self.model_runs.entry(usage.outcome.as_str()).or_default();
+        *runs += 1;
+        if let (1, ModelOutcome::BudgetSpent | ModelOutcome::Unavailable, Some(reason)) =
+            (*runs, usage.outcome, &usage.reason)
+        {
+            output::remark(&format!("{incident}: {} added nothing: {reason}", usage.name));
+        }
+        let tokens = self.model_tokens.get_or_insert(0);
+        *tokens = tokens.saturating_add(usage.prompt_tokens).saturating_add(usage.completion_tokens);
+    }
 }
 
 #[derive(Serialize)]
@@ -41,6 +67,8 @@ struct Changed {
     subject: ObjectRef,
     before: Answer,
     after: Answer,
+    #[serde(skip)]
+    model: Option<ModelUsage>,
 }
 
 #[derive(Serialize)]
@@ -75,16 +103,24 @@ impl Answer {
 
 pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Result<()> {
     let archive = Archive::open(settings)?;
+    // A replay writes nothing, so its spending is counted in memory.
+    let consultant = Consultant::new(&settings.model, Archive::in_memory(), archive.clone())?
+        .filter(|_| !args.no_model)
+        .map(Arc::new);
+    let at_once = if consultant.is_some() { settings.model.concurrency.get().into() } else { AT_ONCE };
     let chosen = choose(&args, &archive).await?;
     let style = ProgressStyle::with_template("replaying {wide_bar} {pos}/{len} {per_sec}")?;
     let progress = ProgressBar::new(chosen.len() as u64).with_style(style);
     let rerun = |revision: RevisionId| {
-        let task = tokio::spawn(replay(archive.clone(), revision));
+        let task = tokio::spawn(replay(archive.clone(), consultant.clone(), revision));
         async move { (revision.incident, task.await.map_err(anyhow::Error::from).flatten()) }
     };
-    let mut outcomes = stream::iter(chosen).map(rerun).buffered(AT_ONCE);
+    let mut outcomes = stream::iter(chosen).map(rerun).buffered(at_once);
     let mut summary = Summary::default();
     while let Some((incident_id, outcome)) = outcomes.next().await {
+        if let Ok(Some(Changed { model: Some(usage), .. })) = &outcome {
+            summary.count(incident_id, usage);
+        }
         match outcome {
             Ok(Some(one)) if one.before == one.after => summary.unchanged += 1,
             Ok(Some(one)) => summary.changed.push(one),
@@ -115,21 +151,35 @@ async fn choose(args: &Args, archive: &Archive) -> anyhow::Result<Vec<RevisionId
     Ok(reported.map_ok(|one| RevisionId { incident: one.id, number: one.revision }).try_collect().await?)
 }
 
-async fn replay(archive: Archive, revision: RevisionId) -> anyhow::Result<Option<Changed>> {
+async fn replay(
+    archive: Archive,
+    consultant: Option<Arc<Consultant>>,
+    revision: RevisionId,
+) -> anyhow::Result<Option<Changed>> {
     let report = archive.report(revision).await?;
     // A draft that the gate rejected leaves a context too, which today's proofs may do better with.
     let context = match archive.context(report.context_revision_id().unwrap_or(revision)).await {
         Err(ArchiveError::Missing(_)) if report.context_id.is_none() => return Ok(None),
         context => context?,
     };
-    ensure!(report.context_id.is_none_or(|id| id == context.id), "its context has been replaced");
+    ensure!(report.context_id.as_ref().is_none_or(|id| *id == context.id), "its context has been replaced");
     let draft = inquest_diagnosis::draft(&context);
     inquest_diagnosis::check(&context, &draft)?;
+    let (mut diagnosis, mut model) = (draft.diagnosis, None);
+    if let Some(consultant) = consultant.filter(|model| model.is_wanted(&context, &diagnosis)) {
+        let run = consultant.consult(&context, false).await?;
+        consultant.forget_answers(run.revision).await?;
+        if let Some(reviewed) = inquest_gate::review(&context, &run, report.clone(), Timestamp::now()).report
+        {
+            (diagnosis, model) = (reviewed.diagnosis, reviewed.model);
+        }
+    }
     Ok(Some(Changed {
         incident_id: revision.incident,
         subject: report.diagnosis.subject.clone(),
         before: Answer::of(report.diagnosis),
-        after: Answer::of(draft.diagnosis),
+        after: Answer::of(diagnosis),
+        model,
     }))
 }
 
@@ -137,7 +187,7 @@ fn print(summary: &Summary, format: Format) -> std::io::Result<()> {
     if format == Format::Json {
         return output::json(summary);
     }
-    let Summary { replayed, unchanged, skipped, changed, errors } = summary;
+    let Summary { replayed, unchanged, skipped, changed, errors, model_runs, model_tokens } = summary;
     if !changed.is_empty() {
         let row = |one: &Changed| {
             [one.incident_id.to_string(), one.subject.to_string(), one.before.words(), one.after.words()]
@@ -146,6 +196,13 @@ fn print(summary: &Summary, format: Format) -> std::io::Result<()> {
         output::print("\n")?;
     }
     errors.iter().for_each(|failure| output::remark(&format!("{}: {}", failure.incident_id, failure.error)));
+    if let Some(tokens) = model_tokens {
+        let runs: Vec<_> = model_runs
+            .iter()
+            .map(|(outcome, runs)| format!("{runs} {}", outcome.replace('_', " ")))
+            .collect();
+        output::print(&format!("The model used {tokens} tokens: {}\n", runs.join(", ")))?;
+    }
     let skipped =
         if *skipped > 0 { format!("; {skipped} skipped, having no evidence") } else { String::new() };
     output::print(&format!(

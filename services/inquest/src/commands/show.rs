@@ -19,13 +19,27 @@ pub struct Args {
     /// Print a piece of cited evidence, such as E1, in place of the report
     #[arg(long, value_name = "HANDLE")]
     evidence: Option<String>,
+    /// Print only the model's runs: their steps, tokens and time
+    #[arg(long, conflicts_with = "evidence")]
+    steps: bool,
 }
 
 pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Result<()> {
     let archive = Archive::open(settings)?;
     let report = report(&archive, args.id, args.revision).await?;
     let Some(handle) = args.evidence else {
-        return Ok(output::report(&report, format)?);
+        let mut runs = archive.runs(args.id).await?;
+        runs.retain(|run| run.revision.number <= report.revision);
+        if !args.steps {
+            output::report(&report, format)?;
+        } else if runs.is_empty() {
+            output::remark("No model has run on this incident.");
+        }
+        return Ok(match format {
+            Format::Json if args.steps => output::json(&runs),
+            Format::Json => Ok(()),
+            _ => runs.iter().try_for_each(|run| super::steps::print(run, format)),
+        }?);
     };
     let evidence = evidence(&archive, &report, &handle).await?;
     match format {

@@ -6,7 +6,10 @@ use anyhow::{Context as _, ensure};
 use inquest_archive::Archive;
 use inquest_config::Settings;
 use inquest_diagnosis::PROOFS_VERSION;
-use inquest_schemas::{Context, Draft, Export, IncidentState, Report, parse_versioned, validation};
+use inquest_schemas::{
+    Context, Draft, Export, IncidentState, ModelOutcome, ModelRun, ModelUsage, Report, parse_versioned,
+    validation,
+};
 use serde::Serialize;
 
 use crate::output::{self, Format};
@@ -33,7 +36,7 @@ pub async fn run(args: Args, settings: &Settings, format: Format) -> anyhow::Res
     let incident = export.reports.first().context("the export holds no report")?.incident_id;
     let checked: Vec<_> = (export.reports.iter())
         .map(|report| {
-            let outcome = verify(report, &export.contexts);
+            let outcome = verify(report, &export);
             Checked {
                 revision: report.revision,
                 ok: outcome.is_ok(),
@@ -68,7 +71,7 @@ fn read(path: &str) -> anyhow::Result<Export> {
 }
 
 /// Says what was found to hold.
-fn verify(report: &Report, contexts: &[Context]) -> anyhow::Result<String> {
+fn verify(report: &Report, Export { contexts, runs, .. }: &Export) -> anyhow::Result<String> {
     validation::report(report)?;
     let diagnosis = &report.diagnosis;
     if report.state == IncidentState::Failed && report.context_id.is_none() {
@@ -88,17 +91,28 @@ fn verify(report: &Report, contexts: &[Context]) -> anyhow::Result<String> {
     let same_proofs = draft.proofs_version == PROOFS_VERSION;
     let made_with =
         || format!("it was made with proofs version {}, and this is {PROOFS_VERSION}", draft.proofs_version);
-    let checked = inquest_diagnosis::check(context, &draft).map_err(anyhow::Error::from);
-    if same_proofs { checked } else { checked.with_context(made_with) }?;
+    let check = || {
+        let adopted =
+            report.model.as_ref().map(|usage| adopted_draft(context, usage, runs)).transpose()?.flatten();
+        if adopted.is_none() {
+            inquest_diagnosis::check(context, &draft)?;
+        }
+        anyhow::Ok(adopted)
+    };
+    let adopted = if same_proofs { check() } else { check().with_context(made_with) }?;
     ensure!(
         report.sources == context.sources && report.cluster == context.scope.cluster,
         "its sources are not the context's"
     );
     // The gate checks what is claimed. The same proofs must also word it the same.
-    ensure!(
-        !same_proofs || inquest_diagnosis::draft(context) == draft,
-        "its text is not what the proofs write"
-    );
+    let is_as_written = match adopted {
+        _ if same_proofs => adopted.unwrap_or_else(|| inquest_diagnosis::draft(context)) == draft,
+        Some(Draft { diagnosis: ours, .. }) => {
+            (ours.verdict, &ours.cause) == (diagnosis.verdict, &diagnosis.cause)
+        }
+        None => true,
+    };
+    ensure!(is_as_written, "its text is not what the proofs write");
 
     let claim = diagnosis.cause.as_ref().map(|cause| format!(" {}", cause.id)).unwrap_or_default();
     Ok(format!(
@@ -106,4 +120,13 @@ fn verify(report: &Report, contexts: &[Context]) -> anyhow::Result<String> {
         context.evidence.len(),
         diagnosis.verdict.as_str()
     ))
+}
+
+/// Checks a model's reading, and gives the draft that it makes if it was adopted.
+fn adopted_draft(context: &Context, usage: &ModelUsage, runs: &[ModelRun]) -> anyhow::Result<Option<Draft>> {
+    let Some(reading) = &usage.reading else { return Ok(None) };
+    let run = runs.iter().find(|run| run.context_id == context.id).context("its model's run is missing")?;
+    ensure!(run.usage.reading.as_ref() == Some(reading), "its reading is not that of the model's run");
+    let draft = inquest_diagnosis::check_reading(context, reading, &run.inspected)?;
+    Ok(draft.filter(|_| usage.outcome == ModelOutcome::Adopted))
 }

@@ -9,6 +9,7 @@ mod http;
 mod incidents;
 mod mcp;
 mod metrics;
+mod model;
 mod openapi;
 mod prune;
 mod s3;
