@@ -76,7 +76,7 @@ pub struct Selection {
     benchmark: Name,
     /// The unpacked benchmark
     dir: PathBuf,
-    /// Only the cases whose names contain one of these
+    /// Only the cases with these names, or whose names contain one of these
     #[arg(long, value_name = "SUBSTRING", num_args = 1..)]
     only: Vec<String>,
 }
@@ -92,7 +92,11 @@ impl Selection {
     fn cases(&self) -> Result<Vec<Case>> {
         let mut cases = self.benchmark().cases(&self.dir)?;
         ensure!(!cases.is_empty(), "{} holds no case of this benchmark", self.dir.display());
-        cases.retain(|case| self.only.is_empty() || self.only.iter().any(|part| case.name.contains(part)));
+        let (whole, parts): (Vec<_>, Vec<_>) =
+            self.only.iter().partition(|part| cases.iter().any(|case| case.name == **part));
+        let is_chosen =
+            |name: &String| whole.contains(&name) || parts.iter().any(|part| name.contains(*part));
+        cases.retain(|case| self.only.is_empty() || is_chosen(&case.name));
         ensure!(!cases.is_empty(), "no case's name contains any of {:?}", self.only);
         Ok(cases)
     }
