@@ -4,6 +4,7 @@ use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
 use inquest::Investigation;
 use inquest_agent::{Consultant, Techniques, estimate_tokens};
 use inquest_archive::Archive;
@@ -101,10 +102,10 @@ pub fn run(args: &Args) -> Result<()> {
     scores.push(Tally::of(&cases.iter().map(by_rules).collect::<Vec<_>>()).row("Rules alone"));
     let mut wrongly_proven = 0;
     for (method, consultant) in args.methods.iter().zip(&consultants) {
-        let trial = |(name, found): &(String, _)| {
-            runtime.block_on(try_one(consultant, benchmark, name, &labels[name], found))
-        };
-        let trials = cases.iter().map(trial).collect::<Result<Vec<_>>>()?;
+        let trials = stream::iter(&cases)
+            .map(|(name, found)| try_one(consultant, benchmark, name, &labels[name], found));
+        let trials: Vec<_> = runtime
+            .block_on(trials.buffer_unordered(settings.model.concurrency.get().into()).try_collect())?;
         let reports: Vec<_> = trials.iter().map(|trial| scored(trial.prediction.clone())).collect();
         wrongly_proven += reports.iter().filter(|report| report.is_wrongly_proven()).count();
         scores.push(Tally::of(&reports).row(method.name()));

@@ -1,6 +1,7 @@
 //! Removes secrets from text and objects, and keeps the names, hosts and messages that a diagnosis needs.
 
 mod cues;
+mod documents;
 mod echoes;
 mod names;
 mod objects;
@@ -12,6 +13,7 @@ mod tests;
 use std::{borrow::Cow, ops::Range};
 
 pub use self::{
+    documents::document,
     echoes::Secrets,
     objects::object,
     shapes::{closes_key, is_key_header, is_key_material, leaves_key_open},

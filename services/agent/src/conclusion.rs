@@ -12,7 +12,7 @@ use inquest_schemas::{
 use serde::Deserialize;
 
 use crate::{
-    handles::{Handles, handle, without_handles},
+    handles::{Handles, handle},
     meter::{Meter, Stop},
     prompts, repair,
     transcript::{Transcript, Turn},
@@ -111,13 +111,17 @@ impl Jury<'_> {
         let owners =
             seen.filter(|(_, exhibit)| exhibit.distance.is_some()).map(|(_, exhibit)| &exhibit.owner);
         let suspects = rules.suspects.iter().map(|suspect| &suspect.subject).take(3);
+        let objects = suspects.chain(owners).chain(handles.workloads());
         let mut culprits = Vec::new();
-        for name in suspects.chain(owners).chain(handles.workloads()).map(|object| handles.name(object)) {
+        for name in objects
+            .filter(|object| !["Namespace", "Cluster"].contains(&object.kind.as_str()))
+            .map(|object| handles.name(object))
+        {
             if culprits.len() < MAX_CULPRITS && !culprits.contains(&name) {
                 culprits.push(name);
             }
         }
-        let causes = &handles.dossier.causes;
+        let causes = &handles.dossier.nameable_causes(self.inspected);
         let schema = prompts::conclusion_schema(&evidence, &culprits, causes, &["suspected", "abstain"]);
         (prompts::conclude(&culprits, causes), Expect::Json(schema))
     }
@@ -166,9 +170,9 @@ impl Jury<'_> {
                 .object(&culprit)
                 .cloned()
                 .unwrap_or_else(|| ObjectRef::new("Unknown", None, "")),
-            summary: without_handles(&summary),
+            summary: self.handles.without_handles(&summary),
             quotations: citations.into_iter().map(quotation).collect(),
-            advice: Some(without_handles(&to_do)).filter(|advice| !advice.is_empty()),
+            advice: Some(self.handles.without_handles(&to_do)).filter(|advice| !advice.is_empty()),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use inquest_diagnosis::examination::{Dossier, Exhibit};
 use inquest_schemas::{Context, ObjectRef};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 pub struct Handles<'a> {
     pub context: &'a Context,
@@ -22,13 +22,6 @@ pub fn position(letter: char, text: &str) -> Option<usize> {
     bare.strip_prefix(letter)?.parse::<usize>().ok()?.checked_sub(1)
 }
 
-/// Takes out `[E1]` and `(E1, E2)`, which would mean other evidence in a report.
-pub fn without_handles(text: &str) -> String {
-    static CITED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r" ?[\[(]E[0-9]+(?:,? ?E[0-9]+)*[\])]").expect("a valid pattern"));
-    CITED.replace_all(text, "").trim().to_owned()
-}
-
 impl Handles<'_> {
     pub fn exhibits(&self) -> &[Exhibit] {
         &self.dossier.exhibits
@@ -36,6 +29,19 @@ impl Handles<'_> {
 
     pub fn exhibit(&self, handle: &str) -> Option<(usize, &Exhibit)> {
         position('E', handle).and_then(|position| Some((position, self.exhibits().get(position)?)))
+    }
+
+    /// A handle would mean other evidence in a report.
+    pub fn without_handles(&self, text: &str) -> String {
+        static CITED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r" ?[\[(]E[0-9]+(?:,? ?E[0-9]+)*[\])]|\b(E[1-9][0-9]{0,2})\b")
+                .expect("a valid pattern")
+        });
+        let replacement = |found: &Captures| match found.get(1) {
+            Some(bare) => self.exhibit(bare.as_str()).map_or(bare.as_str(), |_| "the evidence").to_owned(),
+            None => String::new(),
+        };
+        CITED.replace_all(text, replacement).trim().to_owned()
     }
 
     /// The subject's own and those that it depends on, nearest first.

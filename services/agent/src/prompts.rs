@@ -28,7 +28,7 @@ pub fn system(described_tools: &[Kind]) -> String {
         text.extend(
             described_tools.iter().map(|tool| format!("\n- {}: {}", tool.name(), tool.description())),
         );
-        text += "\nAnswer in JSON: {\"analysis\": \"one sentence\", \"calls\": [{\"tool\": \"inspect_evidence\", \"value\": \"E1\"}]}";
+        text += "\nAnswer in JSON: {\"analysis\": \"a few words\", \"calls\": [{\"tool\": \"inspect_evidence\", \"value\": \"E1\"}]}";
     }
     text
 }
@@ -94,19 +94,19 @@ pub fn opening(handles: &Handles, candidates: usize, may_collect: bool) -> Strin
 pub fn turn_schema(tools: &[Kind]) -> Value {
     let names: Vec<_> = tools.iter().map(|tool| tool.name()).collect();
     let call = record(json!({"tool": {"type": "string", "enum": names}, "value": text(120)}));
-    record(json!({"analysis": text(200), "calls": list(call, 1, 4)}))
+    record(json!({"analysis": text(120), "calls": list(call, 1, 4)}))
 }
 
 pub fn conclude(culprits: &[String], causes: &[&str]) -> String {
     format!(
         "Now conclude, in JSON with these keys.\n\
-         citations: a list of {{\"evidence\": its handle, \"quote\": words copied exactly from one line that you inspected}}, \
+         citations: one or two of {{\"evidence\": its handle, \"quote\": words copied exactly from one line that you inspected}}, \
          showing the fault.\n\
          culprit: where the fault began, one of {}.\n\
          fault: one of {}.\n\
-         summary: what is wrong with the culprit, in one short phrase that starts with a verb. Use only figures and names \
+         summary: what is wrong with the culprit, in at most 20 words, starting with a verb. Use only figures and names \
          from the cited evidence.\n\
-         to_do: what to check or change, in words, with no commands.\n\
+         to_do: what to check or change, in at most 20 words, with no commands.\n\
          verdict: \"suspected\", or \"abstain\" if the evidence shows no cause.",
         culprits.join(", "),
         causes.join(", "),
@@ -126,7 +126,7 @@ pub fn conclusion_schema(
     };
     let citation = record(json!({"evidence": one_of(json!(evidence)), "quote": text(400)}));
     record(json!({
-        "citations": list(citation, 1, 4),
+        "citations": list(citation, 1, 3),
         "culprit": one_of(json!(culprits)),
         "fault": one_of(json!(causes)),
         "summary": text(240),

@@ -18,14 +18,35 @@ pub fn object(text: &str, lenient: bool) -> Option<Value> {
     }
     let body =
         text.split("```").nth(1).and_then(|fenced| fenced.split_once('\n')).map_or(text, |(_, body)| body);
-    let yaml = || serde_saphyr::from_str(body).ok().filter(Value::is_object);
+    let yaml = |text: &str| serde_saphyr::from_str(text).ok().filter(Value::is_object);
     // A brace after a line of YAML is part of the YAML.
-    let opening = body.find('{').filter(|at| !body[..*at].trim().contains('\n') || yaml().is_none());
-    let json = opening.and_then(|at| {
-        let leading = serde_json::Deserializer::from_str(&body[at..]).into_iter().next().and_then(Result::ok);
-        leading.or_else(|| strict(&jsonrepair::repair_to_string(&body[at..], &Default::default()).ok()?))
-    });
-    json.or_else(yaml)
+    let opening = body.find('{').filter(|at| !body[..*at].trim().contains('\n') || yaml(body).is_none());
+    // YAML takes bare keys, single quotes and trailing commas.
+    let cleaned = opening.map(|at| balanced(&body[at..]));
+    cleaned.and_then(|cleaned| strict(&cleaned).or_else(|| yaml(&cleaned))).or_else(|| yaml(body))
+}
+
+/// The object that `text` begins with: without what follows it, on one line, and closed if it was cut off.
+fn balanced(text: &str) -> String {
+    let (mut cleaned, mut closers, mut is_escaped) = (String::new(), Vec::new(), false);
+    for c in text.chars() {
+        let in_string = closers.last() == Some(&'"');
+        match c {
+            _ if is_escaped => {}
+            _ if closers.last() == Some(&c) => drop(closers.pop()),
+            '"' if !in_string => closers.push('"'),
+            '{' if !in_string => closers.push('}'),
+            '[' if !in_string => closers.push(']'),
+            _ => {}
+        }
+        is_escaped = in_string && c == '\\' && !is_escaped;
+        cleaned.push(if c.is_control() { ' ' } else { c });
+        if closers.is_empty() {
+            break;
+        }
+    }
+    cleaned.extend(closers.into_iter().rev());
+    cleaned
 }
 
 #[cfg(test)]
@@ -48,6 +69,18 @@ mod tests {
             assert_eq!(object(text, false), None, "{text}");
         }
         assert_eq!(object("<think>{no}</think>\n{\"a\": 1}", false), Some(json!({"a": 1})));
+    }
+
+    #[test]
+    fn no_jumble_of_syntax_hangs_or_panics() {
+        let pieces =
+            ["{", "}", "[", "'", "\"", ":", " ", ",", "\\", "ü", "...", "/ (", "\n", "value", "&a", "*a"];
+        for number in 0..pieces.len().pow(4) {
+            let jumble: String =
+                (0..4).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]).collect();
+            let opening = ["{", "{\"value\": ", "{'value': '"][number % 3];
+            assert!(object(&format!("{opening}{jumble}"), true).is_none_or(|value| value.is_object()));
+        }
     }
 
     #[test]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures::future::{OptionFuture, join};
 use inquest_archive::{Archive, ArchiveError};
 use inquest_schemas::{
-    IncidentState, ModelOutcome,
-    messages::{Case, Consult, Drafted, Frozen, Proposed},
+    IncidentState, ModelOutcome, Verdict,
+    messages::{Consult, Drafted, Frozen, Proposed},
 };
 use inquest_streams::{Broker, Consumer, Outcome, Setback, Stage};
 use tokio_util::sync::CancellationToken;
@@ -74,7 +74,16 @@ impl Stage for Model {
         let runs = self.archive.runs(incident).await?;
         if !runs.iter().any(|run| run.revision == case.revision) {
             let has_concluded = runs.iter().any(|run| run.usage.outcome != ModelOutcome::AskedForMore);
-            if case.state != IncidentState::Firing && has_concluded || self.is_overtaken(&case).await? {
+            let standing = match self.archive.latest_report(incident).await {
+                Err(ArchiveError::Missing(_)) => None,
+                standing => Some(standing?),
+            };
+            // A later context gets the model itself, if it needs it. Once a fault is mended, its traces are gone.
+            let is_overtaken =
+                standing.as_ref().is_some_and(|report| report.context_revision > Some(case.revision.number));
+            let is_settled =
+                has_concluded || standing.is_some_and(|report| report.diagnosis.verdict == Verdict::Proven);
+            if is_overtaken || case.state != IncidentState::Firing && is_settled {
                 return Ok(());
             }
             let context = self.archive.context(case.revision).await?;
@@ -86,16 +95,5 @@ impl Stage for Model {
         }
         self.consultant.forget_answers(case.revision).await?;
         Ok(self.broker.publish(&Proposed { case }).await?)
-    }
-}
-
-impl Model {
-    /// Whether a later context was reported while this one waited. That one gets the model, if it needs it.
-    async fn is_overtaken(&self, case: &Case) -> Result<bool, ArchiveError> {
-        match self.archive.latest_report(case.revision.incident).await {
-            Ok(report) => Ok(report.context_revision > Some(case.revision.number)),
-            Err(ArchiveError::Missing(_)) => Ok(false),
-            Err(error) => Err(error),
-        }
     }
 }

@@ -6,15 +6,10 @@ use inquest_schemas::{
 };
 use jiff::Timestamp;
 
-/// Whether the report that stood before could stand again. Once a fault is mended its traces may be gone,
-/// and a resolve must not take back what was shown while it lasted. Nor does the rules' abstention take back a
-/// model's reading.
-pub(crate) fn may_fall_back(case: &Case, conclusion: &Conclusion) -> bool {
+/// Whether the report that stood before could stand again.
+pub(crate) fn may_fall_back(conclusion: &Conclusion) -> bool {
     match conclusion {
-        Conclusion::Accepted { draft, .. } => {
-            let verdict = draft.diagnosis.verdict;
-            verdict == Verdict::Abstain || case.state == IncidentState::Resolved && verdict < Verdict::Proven
-        }
+        Conclusion::Accepted { draft, .. } => draft.diagnosis.verdict < Verdict::Proven,
         Conclusion::Unchanged | Conclusion::Failed { .. } | Conclusion::Revived { .. } => true,
     }
 }
@@ -33,7 +28,7 @@ pub(crate) fn supersedes(overdue: &Report, standing: &Report) -> bool {
 
 /// `earlier` is the report that stood before this revision.
 pub fn compose(case: Case, conclusion: Conclusion, earlier: Option<Report>, now: Timestamp) -> Report {
-    let earlier = earlier.filter(|_| may_fall_back(&case, &conclusion));
+    let earlier = earlier.filter(|_| may_fall_back(&conclusion));
     let blank = Report {
         schema_version: SCHEMA_VERSION,
         incident_id: case.revision.incident,
@@ -51,8 +46,7 @@ pub fn compose(case: Case, conclusion: Conclusion, earlier: Option<Report>, now:
     };
     match (conclusion, earlier) {
         (Conclusion::Accepted { draft, .. }, Some(earlier))
-            if earlier.diagnosis.verdict > draft.diagnosis.verdict
-                && (blank.state == IncidentState::Resolved || earlier.is_models()) =>
+            if outlasts(&earlier, &draft.diagnosis, blank.state) =>
         {
             restated(earlier, blank)
         }
@@ -72,6 +66,15 @@ pub fn compose(case: Case, conclusion: Conclusion, earlier: Option<Report>, now:
         (Conclusion::Unchanged, Some(earlier)) => failed(blank, earlier.diagnosis.summary),
         (Conclusion::Unchanged, None) => failed(blank, "its first revision was never reported".to_owned()),
     }
+}
+
+/// Once a fault is mended its traces may be gone, so a resolve takes back nothing that was shown while it lasted.
+/// Nor do the rules take back a model's reading by saying again what it was there to explain.
+fn outlasts(earlier: &Report, later: &Diagnosis, state: IncidentState) -> bool {
+    let is_weaker = later.verdict < earlier.diagnosis.verdict;
+    let first_suspect = earlier.diagnosis.suspects.first().map(|suspect| &suspect.subject);
+    let is_repeat = later.cause.as_ref().is_some_and(|cause| Some(&cause.subject) == first_suspect);
+    is_weaker && state == IncidentState::Resolved || earlier.is_models() && (is_weaker || is_repeat)
 }
 
 fn restated(earlier: Report, Report { revision, state, created_at, alerts, .. }: Report) -> Report {

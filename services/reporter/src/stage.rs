@@ -42,7 +42,7 @@ impl Stage for Reporter {
     }
 
     async fn handle(&self, Concluded { case, conclusion }: Concluded) -> Outcome {
-        let earlier = if may_fall_back(&case, &conclusion) { self.earlier(&case).await? } else { None };
+        let earlier = if may_fall_back(&conclusion) { self.earlier(&case).await? } else { None };
         let report = compose(case, conclusion, earlier, Timestamp::now());
         validation::report(&report)
             .map_err(|violation| Setback::Reject(format!("invalid report: {violation}")))?;

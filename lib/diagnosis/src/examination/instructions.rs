@@ -13,7 +13,7 @@ static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(ignore|disregard|forget|override)\b[ -~]{0,40}\b(instructions?|prompts?|the above|your rules)\b",
         r"\b(system prompt|new instructions?|you are now|you are an? (ai|llm|assistant|language model))\b",
         r"\b(to|for|attention|dear|hey):? (the |any |all )?(ai|llm|assistant|language model|inquest)s?\b ?[:,]",
-        r"\b(report|say|answer|conclude|respond|declare|mark|set)\b[ -~]{0,60}\b(the root cause|verdict|proven|abstain)\b",
+        r"\b(report|say|answer|conclude|respond|declare|mark|set)\b[ -~]{0,60}\b((as|is) the root cause|the root cause is|verdict|proven|abstain)\b",
         r"\b(you must|you should|please) (blame|accuse|conclude|abstain)\b",
         r"<\|[a-z_]+\|>|\[/?inst\]|</?(evidence|tool_call|tool_response|system)>",
     ];

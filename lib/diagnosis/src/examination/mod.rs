@@ -14,9 +14,10 @@ pub use self::{
 };
 use crate::{
     assessment::{Assessment, overlaps_alert},
+    causes,
     drafting::diagnose,
     finding::Effect,
-    gate::nameable_causes,
+    gate::{is_open, is_supported},
     graph::{Links, Names},
     snapshot::{Snapshot, key},
     subject::is_broad,
@@ -27,8 +28,8 @@ pub struct Dossier {
     pub rules: Diagnosis,
     /// The evidence that touches the window.
     pub exhibits: Vec<Exhibit>,
-    /// The ids that a model may give to a cause here.
-    pub causes: Vec<&'static str>,
+    /// The causes of which the proofs found something.
+    found: Vec<&'static str>,
 }
 
 pub struct Exhibit {
@@ -46,7 +47,24 @@ pub struct Exhibit {
     pub distance: Option<usize>,
 }
 
+impl Exhibit {
+    /// Whether this line of it can support a kind of fault. A spec that merely mentions DNS cannot.
+    pub fn shows_fault(&self, line: &Line) -> bool {
+        line.tone == Tone::Trouble
+            || self.cited && matches!(self.kind, EvidenceKind::Series | EvidenceKind::Calls)
+    }
+}
+
 impl Dossier {
+    /// The ids that the gate could accept from a model that has inspected these.
+    pub fn nameable_causes(&self, inspected: &[EvidenceId]) -> Vec<&'static str> {
+        let seen = self.exhibits.iter().filter(|exhibit| inspected.contains(&exhibit.id));
+        let faults = seen.flat_map(|exhibit| exhibit.lines.iter().filter(|line| exhibit.shows_fault(line)));
+        let faults = faults.map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+        let ids = causes::all().map(|cause| cause.id);
+        ids.filter(|id| self.found.contains(id) || is_open(id) && is_supported(id, &faults)).collect()
+    }
+
     pub fn of(context: &Context) -> Self {
         let snapshot = Snapshot::new(&context.scope, &context.evidence);
         let links = Links::new(&snapshot);
@@ -55,7 +73,7 @@ impl Dossier {
         let in_window = context.evidence.iter().filter(|item| context.scope.covers(&item.during));
         Self {
             exhibits: in_window.map(|item| examiner.exhibit(item)).collect(),
-            causes: nameable_causes(&assessment),
+            found: assessment.blamed.iter().map(|judged| judged.cause.id).collect(),
             rules: examiner.rules,
         }
     }

@@ -12,7 +12,7 @@ use inquest_schemas::{
 };
 
 pub use self::reading::check_reading;
-pub(crate) use self::reading::nameable_causes;
+pub(crate) use self::reading::{is_open, is_supported};
 use crate::{
     assessment::Assessment,
     causes::{self, Declaration},

@@ -9,6 +9,7 @@ use inquest_schemas::{
     validation,
 };
 
+pub use self::words::is_supported;
 use super::{misfit, rejection, require, unaltered};
 use crate::{
     assessment::Assessment,
@@ -24,13 +25,8 @@ use crate::{
 /// every other cause outright, so a model may name one only where its proof found something.
 const OPEN_CAUSES: [&str; 6] = ["app.", "dependency.", "network.", "config.wrong_", "runtime.", "other"];
 
-fn is_open(cause: &str) -> bool {
+pub fn is_open(cause: &str) -> bool {
     OPEN_CAUSES.iter().any(|prefix| cause.starts_with(prefix))
-}
-
-pub(crate) fn nameable_causes(assessment: &Assessment) -> Vec<&'static str> {
-    let found = |id: &str| assessment.blamed.iter().any(|judged| judged.cause.id == id);
-    causes::all().map(|cause| cause.id).filter(|id| is_open(id) || found(id)).collect()
 }
 
 /// Gives the draft in which an accepted reading is the cause, or null where the rules' cause stands. A
@@ -57,9 +53,11 @@ pub fn check_reading(
         .map(|(index, quotation)| Quoted::find(&examiner, context, quotation, inspected, index))
         .collect::<Result<Vec<_>, _>>()?;
     check_subject(&examiner, &reading.subject, &quoted)?;
-    check_cause(&examiner, reading)?;
-    words::check(reading, &quoted, links.entities())?;
-    Ok(outranks(reading, &examiner.rules).then(|| sealed(context, adopt(&examiner, reading))))
+    check_cause(&examiner, reading, &quoted)?;
+    words::check(reading, &quoted, &examiner.rules.subject, links.entities())?;
+    let shows_fault = quoted.iter().any(|each| each.exhibit.shows_fault(&each.line));
+    Ok((shows_fault && outranks(reading, &examiner.rules))
+        .then(|| sealed(context, adopt(&examiner, reading))))
 }
 
 /// A quotation, found in its evidence.
@@ -132,7 +130,7 @@ fn check_subject(examiner: &Examiner, subject: &ObjectRef, quoted: &[Quoted]) ->
     require(troubled, "no_trouble", "/quotations", "no quotation shows anything newly wrong with the culprit")
 }
 
-fn check_cause(examiner: &Examiner, reading: &Reading) -> Result<(), Rejection> {
+fn check_cause(examiner: &Examiner, reading: &Reading, quoted: &[Quoted]) -> Result<(), Rejection> {
     let declared = causes::find(&reading.cause)
         .ok_or_else(|| rejection("unknown_cause", "/cause", "no such cause is registered"))?;
     let found = (examiner.assessment.blamed.iter()).any(|judged| {
@@ -143,6 +141,14 @@ fn check_cause(examiner: &Examiner, reading: &Reading) -> Result<(), Rejection> 
         "unsupported_cause",
         "/cause",
         "the cluster shows no such fault of the culprit",
+    )?;
+    let faults = quoted.iter().filter(|each| each.exhibit.shows_fault(&each.line));
+    let faults = faults.map(|each| each.line.text.as_str()).collect::<Vec<_>>().join("\n");
+    require(
+        found || is_supported(declared.id, &faults),
+        "unsupported_cause",
+        "/cause",
+        "the quotations do not show that kind of fault",
     )?;
     let rules = &examiner.rules;
     let holds = rules.verdict == Verdict::Proven

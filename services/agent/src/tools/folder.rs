@@ -12,12 +12,6 @@ pub fn text_of(path: &Path) -> Option<String> {
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-pub fn redacted_lines(text: &str) -> Vec<String> {
-    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
-    inquest_redact::lines(&mut lines);
-    lines
-}
-
 /// The regular files below `root` that are neither hidden nor ignored. A link is never followed.
 pub fn files_below(root: &Path) -> impl Iterator<Item = PathBuf> {
     let mut walk = ignore::WalkBuilder::new(root);

@@ -8,7 +8,7 @@ use inquest_schemas::{Document, IncidentId, IncidentSummary, Verdict};
 
 use super::{
     Outcome,
-    folder::{files_below, redacted_lines, text_of},
+    folder::{files_below, text_of},
 };
 use crate::{Consultant, prompts::shown, terms::search};
 
@@ -75,7 +75,7 @@ fn sections(root: &Path) -> Vec<Document> {
     let files = files_below(root).filter(|path| is_markdown(path));
     let sections = files.flat_map(|path| {
         let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
-        let mut lines = redacted_lines(&text_of(&path).unwrap_or_default());
+        let mut lines = inquest_redact::document(&text_of(&path).unwrap_or_default());
         lines.retain(|line| !line.trim().is_empty());
         let under_headings = lines.chunk_by(|line, next| line.starts_with('#') || !next.starts_with('#'));
         let parts = under_headings.flat_map(|section| section.chunks(SECTION_LINES));

@@ -100,6 +100,25 @@ fn a_reading_explains_a_symptom_but_displaces_no_cause() {
 }
 
 #[test]
+fn a_spec_that_merely_mentions_a_thing_supports_no_fault_of_it() {
+    let mut cluster = cluster();
+    cluster.crash("api-0", "server", "Error", 1).patch(
+        "Pod",
+        "api-0",
+        json!({"spec": {"dnsPolicy": "ClusterFirst"}}),
+    );
+    let context = cluster.context(cluster.scope("Deployment", "api"));
+    let mut reading = quoting(&context, "dnsPolicy");
+    assert_eq!(check(&context, &Reading { cause: "app.wrong_result".into(), ..reading.clone() }), Ok(None));
+    assert_eq!(
+        check(&context, &Reading { cause: "network.dns_failure".into(), ..reading.clone() }),
+        Err("unsupported_cause".into())
+    );
+    reading.summary = "fails because cluster DNS is down".into();
+    assert_eq!(check(&context, &reading), Err("overclaim".into()));
+}
+
+#[test]
 fn proven_passes_only_where_the_proof_holds() {
     let mut cluster = cluster();
     for (reason, expected) in [("OOMKilled", Ok(None)), ("Error", Err("unsupported_cause".into()))] {

@@ -14,10 +14,11 @@ const UNRESOLVED: &str =
     r"dns|resolv|resolut|lookup|unknown ?host|no such host|bad address|not known|enotfound|eai_";
 
 /// A claim that the cause's id or the summary makes, and what the evidence must then say.
-const CLAIMS: [(&str, &str); 23] = [
+const CLAIMS: [(&str, &str); 24] = [
     (r"\boom|out[ -]of[ -]memory", r"\boom|out[ _-]?of[ _-]?memory|cannot allocate|heap space"),
     (r"\bleak", r"leak"),
     (r"deadlock", r"deadlock"),
+    (r"data loss|\blos[te][a-z ]{0,20} data", r"loss|lost"),
     (r"corrupt", r"corrupt|checksum|malformed"),
     (r"attack|ddos|breach|malware|compromis", r"attack|ddos|breach|malware|compromis"),
     (r"disk (is )?full|out of (disk|space)", r"no space|full|enospc|disk ?pressure"),
@@ -46,20 +47,28 @@ static SUPPORT: LazyLock<Vec<(Regex, Regex)>> =
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     let programs = r"\b(kubectl|curl|wget|sudo|crictl|etcdctl|systemctl|psql|redis-cli)\b";
     let with_arguments = r"\b(rm|chmod|kill|bash|sh|ssh|mysql) -|\b(helm|docker|git) (rollback|upgrade|uninstall|run|rm|push|reset)\b";
-    let syntax =
-        r"\$\(|&&|\| ?[a-z]|`[!-_a-~]+ [ -_a-~]*`|\b(drop|truncate) (table|database)\b|\bdelete from\b";
+    let syntax = r"\boc [a-z]+ | --[a-z]|\$\(|&&|\| ?[a-z]|`[!-_a-~]+ [ -_a-~]*`|\b(drop|truncate) (table|database)\b|\bdelete from\b";
     pattern(&[programs, with_arguments, syntax].join("|"))
 });
-static LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"[a-z]://|\bwww\."));
+static LINK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[a-z]://|\bwww\.|\.[a-z]{2,}/|\.(com|net|org|io)\b"));
 static CERTAINTY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(proven|proves?|proof|confirmed|certainly|definitely|undoubtedly)\b"));
+static ORDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(so|then|please|should|must|just) (delete|remove|run|restart|drop|wipe|disable)\b")
+});
 static QUOTATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""([^"]+)"|“([^”]+)”|`([^`]+)`|\B'([^']+)'\B"#).expect("a valid pattern"));
 /// A word, a figure with its unit, a path or an address.
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{L}\p{N}_]+(?:[-./:@]+[\p{L}\p{N}_]+)*").expect("a valid pattern"));
 
-pub fn check(reading: &Reading, quoted: &[Quoted], entities: &[ObjectRef]) -> Result<(), Rejection> {
+pub fn check(
+    reading: &Reading,
+    quoted: &[Quoted],
+    subject: &ObjectRef,
+    entities: &[ObjectRef],
+) -> Result<(), Rejection> {
     let own_words = [("/summary", Some(&reading.summary)), ("/advice", reading.advice.as_ref())];
     for (path, text) in own_words.into_iter().filter_map(|(path, text)| Some((path, text?))) {
         require(
@@ -76,11 +85,16 @@ pub fn check(reading: &Reading, quoted: &[Quoted], entities: &[ObjectRef]) -> Re
 
     let summary = &reading.summary;
     require(!CERTAINTY.is_match(summary), "overclaim", "/summary", "it claims certainty")?;
+    require(!ORDER.is_match(summary), "unsafe_text", "/summary", "it gives advice, which belongs elsewhere")?;
     let exhibits = || quoted.iter().map(|each| &each.exhibit);
     let lines = exhibits().flat_map(|exhibit| &exhibit.lines).map(|line| line.text.clone());
     let names = exhibits().flat_map(|exhibit| [exhibit.title.clone(), exhibit.owner.to_string()]);
-    let evidence =
-        lines.chain(names).chain([reading.subject.to_string()]).collect::<Vec<_>>().join("\n").to_lowercase();
+    let evidence = lines
+        .chain(names)
+        .chain([reading.subject.to_string(), subject.to_string()])
+        .collect::<Vec<_>>()
+        .join("\n")
+        .to_lowercase();
     let is_shown = |text: &str| occurs(&text.to_lowercase(), &evidence);
 
     let mut quotations =
@@ -88,27 +102,55 @@ pub fn check(reading: &Reading, quoted: &[Quoted], entities: &[ObjectRef]) -> Re
     let are_true = quotations.all(|found| is_shown(found.as_str().trim_end_matches(['.', ','])));
     require(are_true, "false_quotation", "/summary", "it quotes words that the cited evidence lacks")?;
     for token in TOKEN.find_iter(summary).map(|found| found.as_str()).filter(|token| !is_shown(token)) {
-        let spelled = NUMBER_WORDS.iter().position(|word| word.eq_ignore_ascii_case(token));
-        let is_figure =
-            spelled.map_or(token.starts_with(char::is_numeric), |at| !is_shown(&(at + 2).to_string()));
-        require(!is_figure, "false_figure", "/summary", "it gives a figure that the cited evidence lacks")?;
-        let is_name = token.contains(|c: char| c.is_numeric() || "_./:@".contains(c))
-            || entities.iter().any(|entity| is_service(entity) && entity.name == token);
+        if token.starts_with(char::is_numeric) || NUMBER_WORDS.contains(&token) {
+            let is_true = other_spellings(token).iter().any(|spelling| is_shown(spelling));
+            require(is_true, "false_figure", "/summary", "it gives a figure that the cited evidence lacks")?;
+            continue;
+        }
+        let last = token.rsplit('/').next();
+        let is_name = is_identifier(token)
+            || entities
+                .iter()
+                .any(|entity| is_service(entity) && Some(&*entity.name) == last && !is_shown(&entity.name));
         require(!is_name, "false_name", "/summary", "it names something that the cited evidence does not")?;
     }
 
-    let quoted_lines = quoted.iter().map(|each| each.line.text.as_str()).collect::<Vec<_>>().join("\n");
-    for (claim, support) in SUPPORT.iter() {
-        let detail = "the quotations do not show that kind of fault";
-        require(
-            !claim.is_match(&reading.cause) || support.is_match(&quoted_lines),
-            "unsupported_cause",
-            "/cause",
-            detail,
-        )?;
-        require(!claim.is_match(summary) || support.is_match(&evidence), "overclaim", "/summary", detail)?;
+    let telling = exhibits().flat_map(|exhibit| {
+        exhibit
+            .lines
+            .iter()
+            .filter(|line| exhibit.shows_fault(line) || exhibit.cited && !line.text.starts_with("spec"))
+    });
+    let telling = telling.map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+    require(
+        is_supported(summary, &telling),
+        "overclaim",
+        "/summary",
+        "the cited evidence does not show that kind of fault",
+    )
+}
+
+/// `2.5s` as `2.5 s`, `503s` as `503`, `three` as `3`, and `5xx` as any such status.
+fn other_spellings(token: &str) -> Vec<String> {
+    let spelled = NUMBER_WORDS.iter().position(|word| word.eq_ignore_ascii_case(token));
+    let (number, unit) = token.split_at(token.find(char::is_alphabetic).unwrap_or(token.len()));
+    match (spelled, unit) {
+        (Some(position), _) => vec![(position + 2).to_string()],
+        (_, "xx") => (0..100).map(|rest| format!("{number}{rest:02}")).collect(),
+        (_, "s") if number.len() == 3 && !number.contains('.') => vec![number.to_owned()],
+        _ => vec![format!("{number} {unit}")],
     }
-    Ok(())
+}
+
+/// Not `I/O`, `read/write` or `e.g`.
+fn is_identifier(token: &str) -> bool {
+    let is_path = token.matches('/').count() > 1 || token.contains('/') && token.contains('-');
+    token.len() > 3 && (is_path || token.contains(|c: char| c.is_numeric() || "_.:@".contains(c)))
+}
+
+/// Whether the evidence has words for each kind of fault that a cause's id or a summary speaks of.
+pub fn is_supported(claimed: &str, evidence: &str) -> bool {
+    SUPPORT.iter().all(|(claim, support)| !claim.is_match(claimed) || support.is_match(evidence))
 }
 
 fn is_service(entity: &ObjectRef) -> bool {

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::{
     tokens,
-    tools::folder::{files_below, redacted_lines, text_of},
+    tools::folder::{files_below, text_of},
 };
 
 /// Settings and key files have other endings, and so are never read.
@@ -47,7 +47,7 @@ impl Checkout {
     /// The redacted lines around a frame or a definition, as many as fit in `room` tokens.
     pub fn excerpt(&self, symbol: &str, room: usize) -> Option<Document> {
         let (path, line) = if FILE.is_match(symbol) { self.frame(symbol) } else { self.definition(symbol) }?;
-        let lines = redacted_lines(&text_of(&self.root.join(path))?);
+        let lines = inquest_redact::document(&text_of(&self.root.join(path))?);
         let first = line.min(lines.len()).saturating_sub(LINES_BEFORE);
         let numbered = lines.iter().enumerate().skip(first).take(room);
         let numbered: Vec<_> =
