@@ -52,9 +52,10 @@ check_chart() {
   refused "set tokens.existingSecret" settings.auth.read_token=a
   refused "the chart's to decide" settings.listen=0.0.0.0:80
   for secret in model.key=a sinks.a.token=a loki.password=a hubble.token=a archive.options.secret_access_key=a nats.url=nats://a:b@c \
-    sinks.a.url=https://a,settings.sinks.a.kind=teams; do
+    sinks.a.url=https://a,settings.sinks.a.kind=teams sinks.a.url=https://a,settings.sinks.a.kind=webhook; do
     refused "settings.${secret%%=*} would put a secret in a ConfigMap" "settings.$secret"
   done
+  refused "needs sinks.a.token" settings.sinks.a.kind=slack
   refused "is in both" settings.cluster=a,secretSettings.cluster.name=a,secretSettings.cluster.key=a
   refused "give it in settings" 'extraEnv[0].name=INQUEST_CLUSTER'
   refused "needs settings.model.name" settings.model.url=http://a

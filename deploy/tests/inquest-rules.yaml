@@ -9,6 +9,8 @@ tests:
       - {series: 'inquest_consumer_pending{consumer="dedupe"}', values: 0x9 500-100x5 0x30}
       - {series: 'inquest_messages_total{consumer="freezer", outcome="retried"}', values: 0x9 4x30}
       - {series: 'inquest_messages_total{consumer="freezer", outcome="done"}', values: 0+9x40}
+      - {series: 'inquest_consumer_pending{consumer="example"}', values: 5x40}
+      - {series: 'inquest_notifications_total{sink="on-call", outcome="failed"}', values: 0x9 3x30}
       - {series: inquest_dead_letters, values: 0x40}
       - {series: 'inquest_stream_fill_ratio{stream="INQUEST_JOURNAL"}', values: 1x40}
       - {series: 'inquest_stream_fill_ratio{stream="INQUEST_ALERTS"}', values: 0.5x40}
@@ -29,6 +31,7 @@ tests:
       - {series: 'inquest_consumer_pending{consumer="gate", pod="a"}', values: 3x20}
       - {series: 'inquest_consumer_pending{consumer="gate", pod="b"}', values: 3x20}
       - {series: 'inquest_messages_total{consumer="freezer", outcome="retried"}', values: 0+2x20}
+      - {series: 'inquest_notifications_total{sink="on-call", outcome="failed"}', values: 0+1x20}
       - {series: 'inquest_dead_letters{pod="a"}', values: 1x20}
       - {series: 'inquest_dead_letters{pod="b"}', values: 1x20}
       - {series: 'inquest_stream_fill_ratio{stream="INQUEST_ALERTS"}', values: 0.9x20}
@@ -42,6 +45,7 @@ tests:
           - {labels: '{alertname="InquestRefusingAlerts", reason="unauthorized"}', value: 1}
           - {labels: '{alertname="InquestFallingBehind", consumer="gate"}', value: 1}
           - {labels: '{alertname="InquestRetrying", consumer="freezer"}', value: 1}
+          - {labels: '{alertname="InquestSinkFailing", sink="on-call"}', value: 1}
           - {labels: '{alertname="InquestDeadLetters"}', value: 1}
           - {labels: '{alertname="InquestStreamNearlyFull", stream="INQUEST_ALERTS"}', value: 1}
           - {labels: '{alertname="InquestSourceFailing", source="loki"}', value: 1}

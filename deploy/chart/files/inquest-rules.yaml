@@ -26,7 +26,11 @@ groups:
           summary: Inquest refuses webhooks as {{ $labels.reason }}.
           description: Unauthorized is a wrong ingest token. Unavailable is a broker that is away or full.
       - alert: InquestFallingBehind
-        expr: max by (cluster, namespace, job, consumer) (inquest_consumer_pending) > 0
+        # Subscribers' own consumers are counted too, and are theirs to watch.
+        expr: |
+          max by (cluster, namespace, job, consumer) (
+            inquest_consumer_pending{consumer=~"(dedupe|collector|projector|freezer|agent|gate|reporter|sink)(-.+)?"}
+          ) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -38,7 +42,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Inquest's consumer {{ $labels.consumer }} keeps retrying.
-          description: Something that it needs, such as the archive or a sink, is failing. Its log says which.
+          description: Something that it needs, such as the archive, is failing. Its log says which.
+      - alert: InquestSinkFailing
+        expr: |
+          sum by (cluster, namespace, job, sink) (increase(inquest_notifications_total{outcome="failed"}[10m])) > 0
+            unless
+          sum by (cluster, namespace, job, sink) (increase(inquest_notifications_total{outcome="sent"}[10m])) > 0
+        for: 11m
+        labels: {severity: warning}
+        annotations:
+          summary: Inquest cannot notify {{ $labels.sink }}.
+          description: It keeps trying for three days. Run `inquest doctor`.
       - alert: InquestDeadLetters
         expr: max by (cluster, namespace, job) (inquest_dead_letters) > 0
         labels: {severity: warning}

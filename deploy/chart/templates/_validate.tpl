@@ -41,11 +41,19 @@
 {{- range $setting, $value := $plain -}}
   {{- $isNamedSecret := regexMatch `^(archive\.options|model|sinks\.[^.]+|prometheus|loki|opensearch|tempo|jaeger|skywalking|hubble)\.(.*[._])?(key|token|password|secret)$` $setting -}}
   {{- $holdsPassword := and (hasSuffix "url" $setting) (ne $setting "archive.url") (regexMatch `^([a-z]+://)?[^/]*@` (toString $value)) -}}
-  {{- $isWebhook := and (hasSuffix ".url" $setting) (has (get $plain (print (trimSuffix "url" $setting) "kind")) (list "slack_webhook" "teams")) -}}
+  {{- $isWebhook := and (hasSuffix ".url" $setting) (has (get $plain (print (trimSuffix "url" $setting) "kind")) (list "slack_webhook" "teams" "webhook")) -}}
   {{- if hasKey $.Values.secretSettings $setting -}}
     {{- $problems = append $problems (printf "%s is in both settings and secretSettings" $setting) -}}
   {{- else if or $isNamedSecret $holdsPassword $isWebhook -}}
     {{- $problems = append $problems (printf "settings.%s would put a secret in a ConfigMap: move it to secretSettings" $setting) -}}
+  {{- end -}}
+{{- end -}}
+{{- $needs := dict "slack" (list "token" "channel") "slack_webhook" (list "url") "teams" (list "url") "pagerduty" (list "token" "from") "webhook" (list "url" "secret") -}}
+{{- range $name, $sink := .Values.settings.sinks -}}
+  {{- range get $needs (toString $sink.kind) | default list -}}
+    {{- if not (has (printf "sinks.%s.%s" $name .) $given) -}}
+      {{- $problems = append $problems (printf "the sink %s needs sinks.%s.%s, in secretSettings if it is a secret" $name $name .) -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- range .Values.extraEnv -}}

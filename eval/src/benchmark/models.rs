@@ -9,7 +9,7 @@ use inquest::Investigation;
 use inquest_agent::{Consultant, Techniques, estimate_tokens};
 use inquest_archive::Archive;
 use inquest_config::{ModelSettings, Settings};
-use inquest_schemas::{ModelRun, StepKind, Verdict};
+use inquest_schemas::{ModelOutcome, ModelRun, StepKind, Verdict};
 use jiff::Timestamp;
 use tokio::runtime::Runtime;
 
@@ -153,6 +153,8 @@ async fn try_one(
     let context = inquest_schemas::Context::seal(revision, scope, sources, evidence, graph, ranking);
 
     let run = consultant.consult(&context, false).await?;
+    let is_measured = !matches!(run.usage.outcome, ModelOutcome::Unavailable | ModelOutcome::BudgetSpent);
+    ensure!(is_measured, "{name}: {}", run.usage.reason.unwrap_or_default());
     let report = inquest_gate::review(&context, &run, found.report.clone(), Timestamp::now()).report;
     let prediction = Prediction::new(
         benchmark,

@@ -17,7 +17,7 @@ use crate::{
     Archive, ArchiveError,
     incidents::{INCIDENTS, folder},
     index::INDEX,
-    spending::MODEL,
+    spending::{ANSWERS, MODEL, TOKENS, is_spending},
 };
 
 /// The daily budget is counted from these records, on clocks that may differ.
@@ -100,7 +100,7 @@ impl Archive {
     pub async fn prune_spending(&self, pruning: Pruning) -> Result<usize, ArchiveError> {
         let before = pruning.before.min(pruning.now - SPENDING_KEPT);
         let mut records = self.everything_under(&Path::from(MODEL)).await?;
-        records.retain(|record| written_before(record, before));
+        records.retain(|record| is_spending(&record.location) && written_before(record, before));
         let count = records.len();
         if !pruning.dry_run {
             let paths = futures::stream::iter(records).map(|record| Ok(record.location));
@@ -111,7 +111,8 @@ impl Archive {
 
     /// Only a local archive has folders.
     pub fn remove_empty_folders(&self) -> Result<(), ArchiveError> {
-        [INCIDENTS, INDEX, MODEL].iter().try_for_each(|top| self.on_disk(&Path::from(*top), remove_if_empty))
+        let ours: [&[&str]; 4] = [&[INCIDENTS], &[INDEX], &[MODEL, TOKENS], &[MODEL, ANSWERS]];
+        ours.iter().try_for_each(|top| self.on_disk(&Path::from_iter(top.iter().copied()), remove_if_empty))
     }
 
     async fn reason_to_keep(

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{Archive, ArchiveError};
 
 pub(crate) const MODEL: &str = "model";
+pub(crate) const TOKENS: &str = "tokens";
+pub(crate) const ANSWERS: &str = "answers";
 
 /// A running total of tokens. Each change creates the next numbered entry, so of two racing writers one
 /// finds its number taken, and reads on.
@@ -26,7 +28,7 @@ struct Versioned<T> {
 
 impl Archive {
     pub async fn account(&self, name: &str) -> Result<Account, ArchiveError> {
-        let folder = Path::from_iter([MODEL, "tokens", name]);
+        let folder = Path::from_iter([MODEL, TOKENS, name]);
         let listed = self.children(&folder).await?.objects;
         let last = listed.iter().filter_map(|entry| entry.location.filename()?.parse().ok()).max();
         Ok(Account { archive: self.clone(), folder, entries: last.unwrap_or(0), total: 0 })
@@ -97,8 +99,19 @@ impl Account {
     }
 }
 
+/// Whether Inquest wrote this. A shared bucket may have a `model/` folder of someone else's.
+pub(crate) fn is_spending(path: &Path) -> bool {
+    let is_hex =
+        |name: &str, length| name.len() == length && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match path.as_ref().split('/').collect::<Vec<_>>()[..] {
+        [MODEL, TOKENS, _, entry] => is_hex(entry, 9),
+        [MODEL, ANSWERS, _, request] => is_hex(request, 64),
+        _ => false,
+    }
+}
+
 fn answers(run: RevisionId) -> Path {
-    Path::from_iter([MODEL, "answers", &run.to_string()])
+    Path::from_iter([MODEL, ANSWERS, &run.to_string()])
 }
 
 #[cfg(test)]

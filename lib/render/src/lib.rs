@@ -28,3 +28,8 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// `1 incident`, `2 incidents`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

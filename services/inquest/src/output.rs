@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
+pub use inquest_render::count;
 use inquest_render::{self as render, escape_markdown, printable};
 use inquest_schemas::Report;
 use serde::Serialize;
@@ -39,11 +40,6 @@ pub fn report(report: &Report, format: Format) -> io::Result<()> {
 pub fn verbatim(text: &str, format: Format) -> String {
     let indent = if format == Format::Markdown { "    " } else { "" };
     text.lines().map(|line| format!("{indent}{}\n", printable(line))).collect()
-}
-
-/// `1 incident`, `2 incidents`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Aligned columns, or a Markdown table.

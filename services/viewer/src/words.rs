@@ -1,5 +1,7 @@
 //! Numbers, as a person reads them.
 
+pub use inquest_render::count;
+
 /// What a chart's values measure.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
@@ -39,10 +41,6 @@ fn rounded(value: f64) -> String {
 
 pub fn micros(micros: u64) -> String {
     Unit::Seconds.write(micros as f64 / 1e6)
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// For an SVG attribute, since the pages' policy allows no inline style.

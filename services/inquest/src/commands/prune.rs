@@ -28,6 +28,9 @@ pub struct Args {
 }
 
 fn age(text: &str) -> Result<Moment, &'static str> {
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m")) {
+        return Err("m could mean minutes or months: write 6min, or 180d");
+    }
     let age =
         text.parse().ok().filter(|age| matches!(age, Moment::Ago(_)) && text.contains(char::is_numeric));
     age.ok_or("expected a duration in weeks, days, hours, minutes or seconds, such as 90d or 12h")

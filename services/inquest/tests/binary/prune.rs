@@ -47,12 +47,12 @@ async fn only_incidents_that_are_over_and_old_go() {
     fs::write(file(7, "report-000001.json"), "damaged").unwrap();
     archive.index(&IncidentSummary::from(&report(8, 0, Firing, 0))).await.unwrap();
 
-    let planned = home.json(&["prune", "--older-than", "5m", "--dry-run"]);
+    let planned = home.json(&["prune", "--older-than", "5min", "--dry-run"]);
     assert_eq!(planned["deleted"], json!([old_id(1)]));
     let kept = json!({"firing": 2, "revised_recently": 2, "may_reopen": 1, "failed": 1, "unreadable": 1});
     assert_eq!(planned["kept"], kept);
     assert!(file(1, "report-000001.json").exists());
-    let pruned = home.json(&["prune", "--older-than", "5m", "--include-failed"]);
+    let pruned = home.json(&["prune", "--older-than", "5min", "--include-failed"]);
     assert_eq!(pruned["deleted"], json!([old_id(1), old_id(4)]));
     assert_eq!(home.json(&["list"])["incidents"].as_array().unwrap().len(), 7);
     assert!(!file(1, "").exists());
@@ -92,14 +92,19 @@ async fn a_live_alert_keeps_its_incident_even_in_a_rebuilt_index_and_a_saved_one
 #[test]
 fn spending_records_outlast_both_the_age_and_two_days() {
     let home = Home::new();
-    let folder = |days: u64| home.path(&format!("data/archive/model/{days}"));
+    let folder = |days: u64| home.path(&format!("data/archive/model/tokens/{days}"));
     for days in [1, 3, 9] {
         fs::create_dir_all(folder(days)).unwrap();
         let written = SystemTime::now() - Duration::from_hours(days * 24);
-        File::create(folder(days).join("record")).unwrap().set_modified(written).unwrap();
+        File::create(folder(days).join("000000000")).unwrap().set_modified(written).unwrap();
     }
+    let foreign = home.path("data/archive/model/weights.bin");
+    File::create(&foreign).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let months = home.command(&["prune", "--older-than", "6m"]).output().unwrap();
+    assert!(String::from_utf8(months.stderr).unwrap().contains("minutes or months"));
     for (age, left) in [("1w", [true, true, false]), ("1s", [true, false, false])] {
         assert_eq!(home.json(&["prune", "--older-than", age])["spending_records"], 1);
         assert_eq!([1, 3, 9].map(|days| folder(days).exists()), left);
     }
+    assert!(foreign.exists());
 }
