@@ -4,5 +4,5 @@ steps:
   - see: [pod/$APP, CreateContainerConfigError]
   - alert: [KubePodNotReady, pod/$APP]
   - kubectl: create configmap $THING --from-literal=MODE=live
-  - ready: pod/$APP
+  - see: [deployment/$APP, '"readyReplicas":1']
 expect: {verdict: proven, cause: config.missing_configmap, subject: deployment/$APP, recovered: true}
