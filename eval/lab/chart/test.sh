@@ -194,9 +194,10 @@ test_monitoring() {
   done < <(jq --raw-output '.panels[].targets[].expr' deploy/chart/files/dashboard.json |
     sed 's/$__rate_interval\|$__range/1m/; s/$namespace/monitoring/')
   say "the dashboard's queries have results"
+  # A sink's counter exists only with a sink. The sinks' own tests read it.
   while read -r name; do
     has_result "$name" >/dev/null || die "the rules use $name, which Inquest does not report"
-  done < <(grep -o 'inquest_[a-z_]*' deploy/chart/files/inquest-rules.yaml | sort -u)
+  done < <(grep -o 'inquest_[a-z_]*' deploy/chart/files/inquest-rules.yaml | sort -u | grep -v notifications)
   say "the rules' metrics exist"
 }
 
