@@ -114,6 +114,8 @@ async fn a_wait_is_obeyed_and_a_refusal_is_parked_without_the_address() {
     assert_eq!(deployment.archive.latest_report(web.id).await.unwrap().state, Firing);
     let log = fs::read_to_string(&reporter.log).unwrap();
     assert!(log.contains("410 Gone") && !log.contains("hunter2"), "{log}");
+    let metrics = reporter.get("/metrics").send().await.unwrap().text().await.unwrap();
+    assert!(metrics.contains(r#"inquest_notifications_total{sink="gone",outcome="refused"} 1"#), "{metrics}");
 
     // The dead letter, sent again as it is, delivers what was refused.
     deployment.broker.jetstream().publish("inquest.notices", parked.payload).await.unwrap().await.unwrap();
