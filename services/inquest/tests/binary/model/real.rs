@@ -57,7 +57,8 @@ async fn llama_cpp_takes_our_prompts_and_its_model_does_no_harm() {
     let export = export(&home, &report);
     let run = &export["runs"][0];
     let steps = run["steps"].as_array().unwrap();
-    assert!(steps.iter().any(|step| step["kind"] == "sample"), "{run}");
+    // What it chooses to do varies with the clock in its prompt, but the server must take a follow-up.
+    assert!(steps.iter().filter(|step| step["completion_tokens"] != 0).count() >= 2, "{run}");
     assert!((1..3000).contains(&steps[0]["prompt_tokens"].as_u64().unwrap()), "{run}");
     home.run(&["verify", report["incident_id"].as_str().unwrap()]);
 }
